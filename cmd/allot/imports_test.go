@@ -19,6 +19,7 @@ var rooms = map[string][]string{
 	"queue/sbatch":  {},
 	"queue/sim":     {"queue/sched"},
 	"queue":         {"queue/sched", "store", "agent/hub"},
+	"queue/slurm":   {"queue", "queue/sched", "store", "agent/hub"},
 	"portal":        {"store", "queue/sbatch", "queue/sim", "portal/outbox"},
 	"portal/outbox": {"store"},
 	"handlers":      {"portal", "views", "static", "agent/hub"},

@@ -1,14 +1,11 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"allot/cluster/sharedtest"
+	"allot/queue/slurm/slurmtest"
 )
 
 // likeSlurmUp is the cluster that slurm-up starts.
@@ -35,30 +32,11 @@ nodes = "node[1-2]"
 max_time = "unlimited"
 `
 
-// startRealSlurm returns the environment in which Debian's commands reach it.
-func startRealSlurm(t *testing.T) []string {
-	if _, err := os.Stat("/usr/sbin/slurmdbd"); err != nil || os.Geteuid() != 0 {
-		sharedtest.Missing(t, "root, and Debian's Slurm with accounting")
-	}
-	script := sharedtest.Path(t, "slurm/slurm-up")
-	folder := succeeds(os.MkdirTemp("", "slurm"))(t) //nolint:usetesting // its sockets need a short path, which others can reach
-	t.Cleanup(func() {
-		if output, err := exec.Command("bash", script, "stop", folder).CombinedOutput(); err != nil {
-			t.Errorf("stop Slurm: %v\n%s", err, output)
-		}
-		_ = os.RemoveAll(folder)
-	})
-	if output, err := exec.Command("bash", script, "start", folder, "--accounting").CombinedOutput(); err != nil {
-		t.Fatalf("start Slurm: %v\n%s", err, output)
-	}
-	return []string{"PATH=/usr/bin:/bin", "SLURM_CONF=" + filepath.Join(folder, "etc", "slurm.conf")}
-}
-
 func TestTheSameAsARealSlurm(t *testing.T) {
 	t.Parallel()
 	workload := slurmTestdata(t, "workload.sh")
 	onSlurm := longCommand(t, "bash", workload)
-	onSlurm.Env, onSlurm.Dir = startRealSlurm(t), t.TempDir()
+	onSlurm.Env, onSlurm.Dir = slurmtest.Start(t).Env(), t.TempDir()
 	theirs := make(chan result, 1)
 	go func() { theirs <- finish(onSlurm) }()
 
