@@ -69,7 +69,7 @@ func (a *agent) dial(ctx context.Context, query url.Values) (*protocol.Link, err
 	go func() {
 		select {
 		case <-ctx.Done():
-			link.Close()
+			link.Leave()
 		case <-link.Closed():
 		}
 	}()

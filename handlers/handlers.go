@@ -77,7 +77,7 @@ func (c Config) router(base, origin string) (*echo.Echo, error) {
 	e := echo.New()
 	e.IPExtractor, e.SchemeExtractor = echo.ExtractIPDirect(), gate.Scheme // the gate has settled both
 	portalPages := pages.Config{Portal: c.Portal, SSO: c.SSO, Base: base, Origin: origin, Version: c.Version, Log: c.Log, DemoRoles: c.Demo.Roles}
-	e.Use(c.guard(crossOrigin, portalPages))
+	e.Use(c.logRequest, c.guard(crossOrigin, portalPages))
 	e.Match([]string{http.MethodGet, http.MethodHead}, healthPath, c.health)
 	e.GET(hub.Path, c.agent)
 	e.POST(hub.EnrolPath, c.enrol)

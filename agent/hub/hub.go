@@ -156,7 +156,7 @@ func (h *Hub) Close() {
 	h.closed = true
 	clear(h.sessions)
 	for link := range h.links {
-		go link.Close() // closing TLS can block
+		go link.Leave() // it can block
 	}
 	h.mu.Unlock()
 	h.serving.Wait()

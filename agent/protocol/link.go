@@ -136,6 +136,12 @@ func (l *Link) LocalIP() string {
 // Close ends the link and drops what is queued.
 func (l *Link) Close() { l.close() }
 
+// Leave is Close for a side that is stopping. It says so, so that the peer's log does not blame the network.
+func (l *Link) Leave() {
+	_ = l.socket.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseGoingAway, ""), time.Now().Add(time.Second))
+	l.Close()
+}
+
 // Closed is closed when the link is.
 func (l *Link) Closed() <-chan struct{} { return l.closed }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -63,11 +62,9 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(upCommand(), demoCommand(), serveCommand(), agentCommand(), simulateCommand())
+	root.AddCommand(withLogFlags(upCommand()), withLogFlags(demoCommand()), withLogFlags(serveCommand()), withLogFlags(agentCommand()), simulateCommand())
 	root.AddCommand(clientCommands()...)
 	root.AddCommand(slurmCommands()...)
 	organise(root)
 	return root
 }
-
-func newLog() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }

@@ -26,10 +26,7 @@ import (
 	"allot/store/telemetry"
 )
 
-const (
-	defaultListen = "127.0.0.1:8420"
-	shutdownGrace = 3 * time.Second
-)
+const defaultListen = "127.0.0.1:8420"
 
 // serverOptions says how the server runs.
 type serverOptions struct {
@@ -135,26 +132,12 @@ func (s *server) serve(ctx context.Context) error {
 		MaxHeaderBytes:    64 << 10,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-		// Long polls and live pages end with the server, so they do not hold up its shutdown.
-		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	listener := s.listener
 	if s.tls != nil {
 		listener = tls.NewListener(listener, s.tls)
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if web.Shutdown(grace) != nil {
-		return web.Close()
-	}
-	return nil
+	return s.serveGracefully(ctx, web, listener)
 }
 
 func (s *server) health() error {

@@ -165,13 +165,13 @@ func (s *socket) send(next update) bool {
 func (s *socket) closeFor(cause error) {
 	code := closeAccessChanged
 	switch kind := cluster.KindOf(cause); {
+	case s.request.Context().Err() != nil:
+		code = websocket.CloseGoingAway // the server is stopping
 	case cause == nil:
 		return
 	case kind == cluster.KindInternal || kind == cluster.KindUnavailable:
 		code = websocket.CloseInternalServerErr
-		if s.request.Context().Err() == nil {
-			s.Log.Error("live page failed", "path", s.request.URL.Path, "error", cause)
-		}
+		s.Log.Error("live page failed", "path", s.request.URL.Path, "error", cause)
 	}
 	// The connection closes next, whether or not this gets through.
 	_ = s.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(writePatience))
