@@ -5,7 +5,7 @@ PREFIX  ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 .DEFAULT_GOAL := help
-.PHONY: demo run build test bench lint generate vendor screenshots install help
+.PHONY: demo run build test bench bench-parts lint generate vendor screenshots install help
 
 demo: build ## Build, then show a simulated institute with a year of history
 	bin/allot demo $(ARGS)
@@ -21,9 +21,11 @@ test: ## Run every test (TESTFLAGS=-race)
 	@test -d ../shared || echo "There is no reference data in ../shared: the tests that compare with it will be skipped."
 	go test -count=1 -timeout 80m $(TESTFLAGS) ./...
 
-bench: ## Measure the figures in docs/
-	go test -run '^$$' -bench SubmitToStart -benchtime 200x ./cmd/allot/e2e
-	go test -run '^$$' -bench DurableSubmits -benchtime 20000x ./cmd/allot/e2e
+bench: build ## Measure allot beside a real Slurm, and at scale (as root; ARGS=--help)
+	go build -o bin/allot-bench ./cmd/allot-bench
+	bin/allot-bench $(ARGS)
+
+bench-parts: ## Measure the other figures in docs/
 	go test -run '^$$' -bench LargeCampus -benchtime 100x ./cmd/allot/e2e
 	go test -run '^$$' -bench AgentFootprint ./cmd/allot/e2e
 	go test -run '^$$' -bench 'HoursPages|Statement|Analytics$$' ./cmd/allot/e2e

@@ -52,6 +52,9 @@ func New(url, token string) *Client {
 	}}
 }
 
+// As returns a client that acts with another token, over the same connections.
+func (c *Client) As(token string) *Client { return &Client{url: c.url, token: token, http: c.http} }
+
 // URL returns the server's address.
 func (c *Client) URL() string { return c.url }
 

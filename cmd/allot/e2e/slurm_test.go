@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -165,4 +166,23 @@ func BenchmarkSqueue(b *testing.B) {
 	b.ReportMetric(times[len(times)*95/100].Seconds()*1000, "p95-ms")
 	b.ReportMetric(cpu.Seconds()*1000/float64(len(times)), "client-cpu-ms")
 	s.server.kill() // quicker than cancelling each
+}
+
+func postJob(b *testing.B, web *http.Client, s *site, body string) {
+	request, err := http.NewRequest(http.MethodPost, s.URL+"/api/v1/jobs", strings.NewReader(body))
+	if err != nil {
+		b.Error(err)
+		return
+	}
+	request.Header.Set("Authorization", "Bearer "+s.Token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := web.Do(request)
+	if err != nil {
+		b.Error(err)
+		return
+	}
+	defer response.Body.Close()
+	if answer, err := io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusCreated {
+		b.Errorf("status %d: %s %v", response.StatusCode, answer, err)
+	}
 }
