@@ -50,6 +50,9 @@ type Config struct {
 	Mem   cluster.Size
 	// SimulateGPUs takes the place of any real GPUs.
 	SimulateGPUs cluster.GPUCounts
+	// TelemetryOnly runs no jobs, and leaves the machine's cgroups to the scheduler that does.
+	TelemetryOnly bool
+
 	// RunAs names one Unix account for every job. Without it a root agent runs each job as its submitter's.
 	RunAs string
 	// MinUID is the lowest id that a submitter's account may have. Zero is DefaultMinUID.
@@ -189,6 +192,6 @@ func (a *agent) report(s *spool, gpus gpu.Set) protocol.Report {
 		Hardware: cluster.Hardware{Cores: a.Cores, Mem: a.Mem, GPUs: gpus.GPUs},
 		Epoch:    s.identity + "/" + a.bootID, RunsAs: a.runsAs(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		AgentVersion: a.Version, GPUDriver: gpus.Driver, GPUProblem: gpus.Problem,
-		Isolation: a.describeIsolation(), Scratch: a.scratchSize(),
+		Isolation: a.describeIsolation(), Scratch: a.scratchSize(), TelemetryOnly: a.TelemetryOnly,
 	})
 }

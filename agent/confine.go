@@ -56,6 +56,9 @@ func (c Config) RunsOthers() bool {
 func (a *agent) confine() error {
 	a.MinUID, a.MaxProcesses = cmp.Or(a.MinUID, DefaultMinUID), min(cmp.Or(a.MaxProcesses, DefaultMaxProcesses), maxProcesses)
 	a.KillPatience, a.lookAgain = cmp.Or(a.KillPatience, defaultKillPatience), make(chan struct{}, 1)
+	if a.TelemetryOnly {
+		return a.onlyRead()
+	}
 	for _, step := range []func() error{a.chooseAccounts, a.checkEndpoints, a.prepareFolders} {
 		if err := step(); err != nil {
 			return err
@@ -64,6 +67,19 @@ func (a *agent) confine() error {
 	a.openCgroups()
 	a.networkErr = supervisor.CheckPrivateNetwork()
 	return nil
+}
+
+// onlyRead sets up an agent whose node's jobs run as their owners, whoever started it. It never reads
+// one account's files with another's rights, since a job's output can be given any path.
+func (a *agent) onlyRead() error {
+	a.accounts, a.networkErr = jobenv.Accounts{MinUID: a.MinUID}, errors.New("the agent runs no jobs")
+	a.readers.accounts, a.readers.selfOnly = a.accounts, os.Geteuid() != 0
+	if !a.RunsOthers() {
+		a.readers.self = new(jobenv.CurrentAccount())
+	}
+	root, err := filepath.Abs(filepath.Join(a.DataDir, scratchName))
+	a.scratch = scratch.Root(root)
+	return err
 }
 
 func (a *agent) chooseAccounts() error {
@@ -141,7 +157,7 @@ func (a *agent) describeIsolation() cluster.Isolation {
 		return cluster.Ability{Detail: cmp.Or(a.gaps[controller], errNotRoot).Error()}
 	}
 	isolation := cluster.Isolation{
-		OwnAccounts:    a.accounts.Shared == nil,
+		OwnAccounts:    a.accounts.Shared == nil && a.RunsOthers(),
 		Cores:          limit(cgroup.CPUSet, "each job has cores of its own"),
 		Memory:         limit(cgroup.Memory, "a job is stopped at its limit, and gets no swap"),
 		Processes:      limit(cgroup.PIDs, fmt.Sprintf("at most %d processes and threads in a job", a.MaxProcesses)),

@@ -42,6 +42,8 @@ func (s *session) run(ctx context.Context) (err error) {
 		switch message, err := s.link.Receive(); {
 		case err != nil:
 			return err
+		case s.TelemetryOnly && (message.Launch != nil || message.Join != nil):
+			return errors.New("the server sent a job to an agent that only reports")
 		case message.Launch != nil:
 			s.launch(message.Launch, false)
 		case message.Join != nil:

@@ -11,6 +11,13 @@ type JobID int64
 
 func (id JobID) String() string { return strconv.FormatInt(int64(id), 10) }
 
+// IDLap is added to another scheduler's id, as often as it takes, for a job whose own is taken: Slurm uses ids
+// again, and gives an array's to its last task. It is above all of Slurm's, and leaves them legible.
+const IDLap JobID = 10_000_000_000
+
+// Native returns the id that the job's scheduler knows it by.
+func (id JobID) Native() JobID { return id % IDLap }
+
 // Ref names the whole job or array.
 func (id JobID) Ref() JobRef { return JobRef{Job: id, Task: NoTask} }
 
@@ -66,9 +73,11 @@ const (
 	OutOfMemory JobState = "out_of_memory"
 	Preempted   JobState = "preempted"
 	NodeFail    JobState = "node_fail"
+	// Requeued is for an attempt alone: someone stopped it so that its job would run again.
+	Requeued JobState = "requeued"
 )
 
-// JobStates lists every state.
+// JobStates lists every state that a job can be in.
 var JobStates = []JobState{Pending, Running, Completed, Failed, Cancelled, Timeout, OutOfMemory, Preempted, NodeFail}
 
 // Ended reports whether the state is final.

@@ -56,11 +56,12 @@ const (
 	AlertBanner    AlertKind = "banner"
 	AlertPause     AlertKind = "pause"
 	AlertSuspended AlertKind = "suspended"
+	AlertOutage    AlertKind = "outage"
 )
 
 // Alert is a measure, in words for someone whom it concerns.
 type Alert struct {
-	Kind AlertKind `json:"kind" enum:"banner,pause,suspended"`
+	Kind AlertKind `json:"kind" enum:"banner,pause,suspended,outage"`
 	Text string    `json:"text"`
 }
 

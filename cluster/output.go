@@ -27,7 +27,7 @@ type OutputNames struct {
 // OutputNamesOf returns the names for a job's script on a node.
 func OutputNamesOf(job Job, node NodeName) OutputNames {
 	names := OutputNames{
-		Job: job.ID.String(), ArrayJob: job.SubmissionID().String(), Task: noArrayTask,
+		Job: job.ID.Native().String(), ArrayJob: job.SubmissionID().Native().String(), Task: noArrayTask,
 		Name: job.Spec.Name, User: string(job.User), Node: string(node), Step: "batch", Rank: "0",
 	}
 	if job.ArrayID != 0 {

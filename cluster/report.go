@@ -58,6 +58,9 @@ type NodeReport struct {
 	GPUDriver    string `json:"gpu_driver,omitempty"`
 	GPUProblem   string `json:"gpu_problem,omitempty"` // why a driver that is present did not give all its GPUs
 
+	// TelemetryOnly says that the agent runs no jobs: it reports readings and reads logs beside another scheduler's daemon.
+	TelemetryOnly bool `json:"telemetry_only,omitempty"`
+
 	Isolation Isolation `json:"isolation,omitzero"`
 	Scratch   Size      `json:"scratch_mib,omitempty"` // local disk for jobs
 }

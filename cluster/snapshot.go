@@ -133,6 +133,7 @@ type Snapshot struct {
 	Standings []Standing
 	// LoginNodes is Site.JoinLoginNodes.
 	LoginNodes []Node
+	Engine     Engine
 }
 
 // Load finds a node.

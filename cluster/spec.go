@@ -108,6 +108,9 @@ type JobSpec struct {
 	// Jupyter says that its script serves JupyterLab, for its owner to open from the portal.
 	Jupyter bool `json:"jupyter,omitempty"`
 
+	// Outside says that it was sent straight to another scheduler, so that its script is not known and its shape is rough.
+	Outside bool `json:"outside,omitempty"`
+
 	Mail   MailEvents `json:"mail,omitempty"`
 	Labels []Label    `json:"labels,omitempty"` // in order of name
 }
@@ -165,4 +168,6 @@ type Batch struct {
 	Tasks []TaskRow `json:"-"`
 
 	Comment string `json:"comment,omitempty"`
+	// Passed is flags that only a real Slurm acts on.
+	Passed []string `json:"passed,omitempty"`
 }

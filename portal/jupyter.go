@@ -32,6 +32,9 @@ func (p *Portal) JobHosts() JobHosts { return p.jupyter.hosts }
 
 // CheckJupyter says what techstaff must do, if the site cannot serve JupyterLab.
 func (p *Portal) CheckJupyter() error {
+	if err := p.Engine().Need(cluster.PowerEnter); err != nil {
+		return err
+	}
 	if p.jupyter.hosts == (JobHosts{}) {
 		return cluster.Conflictf("JupyterLab is not set up on this site. Techstaff must give jobs a domain of their own, " +
 			"with a line like `job_url = \"https://*.jobs.example.org\"` in `allot.toml`: the manual's page on JupyterLab has the steps")

@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -22,7 +23,15 @@ const siteSubject = "site"
 
 // Alerts returns what the actor should be shown wherever they look. It takes a stranger too.
 func (p *Portal) Alerts(actor Actor) []cluster.Alert {
-	return p.site().Operations.AlertsFor(actor.Name)
+	snapshot := p.backend.Snapshot()
+	alerts := snapshot.Site.Operations.AlertsFor(actor.Name)
+	if words := snapshot.Engine.OutageWords(p.now(), snapshot.Site.Settings.Zone); words != "" && actor.Name != "" {
+		if actor.IsTechstaff() {
+			words += " The cause: " + snapshot.Engine.Outage.Cause + "."
+		}
+		alerts = append(alerts, cluster.Alert{Kind: cluster.AlertOutage, Text: words})
+	}
+	return alerts
 }
 
 // Operations returns the measures in force.
@@ -61,7 +70,7 @@ func (p *Portal) replaceMeasure(tx *store.Tx, entry cluster.AuditEntry, measure 
 func (p *Portal) PauseScheduling(ctx context.Context, actor Actor, reason string) error {
 	return p.intervene(ctx, actor, func(tx *store.Tx, site *cluster.Site) error {
 		reason, err := neededLine("reason", reason, "say why, since every waiting job will show it")
-		if err != nil {
+		if err = cmp.Or(p.Engine().Need(cluster.PowerPause), err); err != nil {
 			return err
 		}
 		return p.replaceMeasure(tx, p.entry(actor, AuditPaused, siteSubject), &site.Operations.Pause, reason)

@@ -92,6 +92,9 @@ func (p *Portal) Changed() <-chan struct{} { return p.backend.Changed() }
 // Settings returns the site's name, zone, policy and defaults.
 func (p *Portal) Settings() cluster.Settings { return p.site().Settings }
 
+// Engine says what the back end can do, and whether it answers.
+func (p *Portal) Engine() cluster.Engine { return p.backend.Snapshot().Engine }
+
 func (p *Portal) site() *cluster.Site { return p.backend.Snapshot().Site }
 
 func (p *Portal) entry(actor Actor, action cluster.AuditAction, subject string) cluster.AuditEntry {

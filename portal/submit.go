@@ -96,6 +96,9 @@ func (p *Portal) resolveWhole(actor Actor, draft Draft, target sbatch.Target) (_
 		return sbatch.Resolved{}, "", err
 	}
 	resolved, err := request.Resolve(target)
+	if err == nil {
+		err = target.Engine.Admit(resolved.Spec, resolved.Batch)
+	}
 	return resolved, onlyChecks, err
 }
 
@@ -103,7 +106,7 @@ func (p *Portal) targetFor(ctx context.Context, actor Actor) sbatch.Target {
 	snapshot := p.backend.Snapshot()
 	return sbatch.Target{
 		Site: snapshot.Site, Nodes: snapshot.Nodes, User: actor.Name, Now: p.now(), SendsMail: p.mail != nil,
-		Standings: snapshot.Standings,
+		Standings: snapshot.Standings, Engine: snapshot.Engine,
 		IsArray: func(id cluster.JobID) bool {
 			job, err := p.findJob(ctx, actor, id.Ref())
 			return err == nil && job.Array != nil

@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"slices"
@@ -23,7 +24,7 @@ func (p *Portal) StartShell(ctx context.Context, actor Actor, draft Draft, idemp
 func (p *Portal) OwnJob(ctx context.Context, actor Actor, ref cluster.JobRef) (JobView, error) {
 	view, err := p.Job(ctx, actor, ref)
 	if err == nil {
-		err = p.authorize(actor, EnterJob, scopeOfJob(view.Job))
+		err = cmp.Or(p.authorize(actor, EnterJob, scopeOfJob(view.Job)), p.Engine().Need(cluster.PowerEnter))
 	}
 	if err == nil && actor.InJob && actor.Via.Node == "" { // a login node's word is for a person, and a job's token is not
 		err = cluster.Forbiddenf("a job's token opens no terminal: use srun within the job, or your own token")
@@ -36,7 +37,7 @@ func (p *Portal) OwnJob(ctx context.Context, actor Actor, ref cluster.JobRef) (J
 
 // MayEnter reports whether OpenTerminal is worth offering.
 func (p *Portal) MayEnter(actor Actor, job cluster.Job) bool {
-	return job.State == cluster.Running && job.Array == nil && p.May(actor, EnterJob, scopeOfJob(job))
+	return job.State == cluster.Running && job.Array == nil && p.Engine().Can(cluster.PowerEnter) && p.May(actor, EnterJob, scopeOfJob(job))
 }
 
 // OpenTerminal returns a stream to a new process inside a running job, and audits that. What passes is neither read nor kept.

@@ -64,7 +64,7 @@ func (p *Portal) WallBoard(ctx context.Context, id wall.ID) (WallBoard, error) {
 	snapshot := p.backend.Snapshot()
 	site := snapshot.Site
 	shownAs, grants := publicNames(site), p.ownerGrantsByNode(site)
-	board := WallBoard{Totals: totalsOf(snapshot), Racks: cluster.Sorted(site.Racks), Banner: site.Operations.Banner.Text}
+	board := WallBoard{Totals: totalsOf(snapshot), Racks: cluster.Sorted(site.Racks), Banner: cmp.Or(snapshot.Engine.OutageWords(p.now(), site.Settings.Zone), site.Operations.Banner.Text)}
 	for _, load := range snapshot.Loads {
 		board.Nodes = append(board.Nodes, wallNodeOf(p.nodeView(Actor{}, snapshot, load, grants[load.Name]), shownAs))
 	}

@@ -96,7 +96,7 @@ func (q *Queue) record(b *batch) error {
 	if err != nil {
 		return err
 	}
-	if err := q.notices.record(b, changes, sync.OnceValue(q.scheduler.Snapshot)); err != nil {
+	if err := q.notices.Record(b.tx, b.now, changes, sync.OnceValue(q.scheduler.Snapshot)); err != nil {
 		return err
 	}
 	b.kills, b.extended = append(b.kills, changes.Kills...), append(b.extended, changes.Extensions...)

@@ -12,6 +12,9 @@ import (
 type nodeEvents struct{ q *Queue }
 
 func (n nodeEvents) NodeUp(node cluster.NodeName, report cluster.NodeReport, known []cluster.AttemptID) error {
+	if report.TelemetryOnly {
+		return cluster.Conflictf("this site's jobs are run by its agents: start this one without --telemetry-only")
+	}
 	return n.q.do(context.Background(), func(b *batch) error { return n.q.scheduler.NodeUp(b.now, node, report, known) })
 }
 

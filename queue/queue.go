@@ -11,6 +11,7 @@ import (
 
 	"allot/agent/hub"
 	"allot/cluster"
+	"allot/queue/notices"
 	"allot/queue/sched"
 	"allot/store"
 )
@@ -41,7 +42,7 @@ type Queue struct {
 	// The loop's own. The scheduler is nil when it must be read from the database again.
 	scheduler *sched.Scheduler
 	site      *cluster.Site
-	notices   jobNotices
+	notices   notices.Teller
 }
 
 type publication struct {
@@ -77,8 +78,13 @@ func (q *Queue) Snapshot() *cluster.Snapshot { return q.published.Load().snapsho
 // Changed returns a channel that is closed at the next commit.
 func (q *Queue) Changed() <-chan struct{} { return q.published.Load().superseded }
 
-// Accepting reports whether the last commit succeeded.
-func (q *Queue) Accepting() bool { return !q.broken.Load() }
+// Health is nil if the last commit succeeded.
+func (q *Queue) Health() error {
+	if q.broken.Load() {
+		return errors.New("the database cannot be written: see the server's log")
+	}
+	return nil
+}
 
 // ReadLog reads a job's output through a node's agent.
 func (q *Queue) ReadLog(ctx context.Context, node cluster.NodeName, read cluster.LogRead) (cluster.LogChunk, error) {
@@ -137,7 +143,7 @@ func (q *Queue) nextDeadline() (time.Time, bool) {
 	if q.scheduler == nil {
 		return q.clock().Add(retryAfter), true
 	}
-	return q.notices.sooner(q.scheduler.NextDeadline())
+	return q.notices.Sooner(q.scheduler.NextDeadline())
 }
 
 // takeWaiting gathers the events that have piled up, so that a burst costs one fsync.

@@ -195,8 +195,8 @@ func TestMemoryNeverRunsAheadOfTheDisk(t *testing.T) {
 		}
 		f.exit(1, 0)
 		f.expect(running, cluster.Running)
-		if snapshot := f.Snapshot(); snapshot.Running != 1 || snapshot.Pending != 0 || f.Accepting() {
-			f.t.Errorf("after failed commits: %d running, %d pending, accepting %v", snapshot.Running, snapshot.Pending, f.Accepting())
+		if snapshot := f.Snapshot(); snapshot.Running != 1 || snapshot.Pending != 0 || f.Health() == nil {
+			f.t.Errorf("after failed commits: %d running, %d pending, accepting %v", snapshot.Running, snapshot.Pending, f.Health() == nil)
 		}
 
 		_, err = db.Exec("DROP TRIGGER full")
@@ -205,8 +205,8 @@ func TestMemoryNeverRunsAheadOfTheDisk(t *testing.T) {
 		f.connect(1)
 		f.exit(1, 0)
 		f.expect(running, cluster.Completed)
-		if next := f.submit(); next != running+1 || !f.Accepting() {
-			f.t.Errorf("the next job is %d, accepting %v", next, f.Accepting())
+		if next := f.submit(); next != running+1 || f.Health() != nil {
+			f.t.Errorf("the next job is %d, accepting %v", next, f.Health() == nil)
 		}
 	})
 }

@@ -1,25 +1,26 @@
 package queue
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"allot/cluster"
+	"allot/queue/notices"
 	"allot/queue/sched"
 	"allot/store"
 )
 
 // restore builds the scheduler from the database, which on its first day gets a new site.
 func (q *Queue) restore(b *batch) error {
-	site, found, err := b.tx.Site()
+	// Its waiting jobs would run twice.
+	if _, follows, err := b.tx.SlurmLink(); follows || err != nil {
+		return cmp.Or(err, errors.New(`this site follows a Slurm cluster: start it with --backend slurm, or backend = "slurm"`))
+	}
+	site, err := b.tx.SiteOrNew(b.now)
 	if err != nil {
 		return err
-	}
-	if !found {
-		site = cluster.NewSite()
-		if err := b.tx.SaveSite(cluster.EmptySite(), site, b.now); err != nil {
-			return err
-		}
 	}
 	if err := ensureShares(b.tx, site, b.now); err != nil {
 		return err
@@ -28,7 +29,7 @@ func (q *Queue) restore(b *batch) error {
 	if err != nil {
 		return err
 	}
-	q.site, q.scheduler, q.notices = site, sched.New(saved, b.now), restoredNotices(saved, b.now)
+	q.site, q.scheduler, q.notices = site, sched.New(saved, b.now), notices.Restore(saved, b.now)
 	return nil
 }
 

@@ -126,7 +126,7 @@ func (r *Reader) EarlierRuns(kin Kin) ([]efficiency.Run, error) {
 	attempts, err := r.queryAttempts(`id IN (
 		WITH latest AS (
 			SELECT id, state FROM jobs WHERE array_id IS NULL AND user = ?1 AND id <= ifnull(?2, 1 << 62)
-			AND state IN ('running', 'completed', 'failed', 'timeout', 'out_of_memory', 'cancelled') ORDER BY id DESC LIMIT ?5
+			AND state IN ('running', 'completed', 'failed', 'timeout', 'out_of_memory', 'cancelled', 'requeued') ORDER BY id DESC LIMIT ?5
 		), kin AS (
 			SELECT id FROM latest CROSS JOIN submissions USING (id)
 			WHERE (state IN ('completed', 'timeout', 'out_of_memory') OR spec -> 'array' NOTNULL) AND (spec ->> 'name' = ?3

@@ -90,12 +90,8 @@ func (r *Reader) Job(ref cluster.JobRef) (cluster.Job, error) {
 }
 
 func (r *Reader) task(ref cluster.JobRef) (cluster.Job, error) {
-	made, err := r.queryJobs("WHERE array_id = ? AND task = ?", ref.Job, ref.Task)
-	if err != nil {
-		return cluster.Job{}, err
-	}
-	if len(made) > 0 {
-		return made[0], nil
+	if task, made, err := r.MadeTask(ref.Job, ref.Task); made || err != nil {
+		return task, err
 	}
 	array, err := r.Job(ref.Job.Ref())
 	switch {

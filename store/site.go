@@ -27,6 +27,16 @@ func (r *Reader) Site() (*cluster.Site, bool, error) {
 	return site, true, nil
 }
 
+// SiteOrNew reads the site, which on a database's first day is made.
+func (t *Tx) SiteOrNew(now time.Time) (*cluster.Site, error) {
+	site, found, err := t.Site()
+	if found || err != nil {
+		return site, err
+	}
+	site = cluster.NewSite()
+	return site, t.SaveSite(cluster.EmptySite(), site, now)
+}
+
 // SaveSite writes what differs between the stored site, before, and after.
 func (t *Tx) SaveSite(before, after *cluster.Site, now time.Time) error {
 	// Entries refer to each other, so only the finished state can be checked.

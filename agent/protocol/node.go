@@ -30,6 +30,8 @@ type Report struct {
 	GPUDriver    string       `json:"gpu_driver,omitempty"`
 	GPUProblem   string       `json:"gpu_problem,omitempty"`
 
+	TelemetryOnly bool `json:"telemetry_only,omitempty"`
+
 	Isolation cluster.Isolation `json:"isolation,omitzero"`
 	Scratch   cluster.Size      `json:"scratch_mib,omitempty"`
 }
@@ -39,7 +41,7 @@ func ReportOf(r cluster.NodeReport) Report {
 	report := Report{
 		Cores: r.Hardware.Cores, Mem: r.Hardware.Mem, Epoch: r.Epoch, RunsAs: r.RunsAs,
 		Platform: r.Platform, AgentVersion: r.AgentVersion, GPUDriver: r.GPUDriver, GPUProblem: r.GPUProblem,
-		Isolation: r.Isolation, Scratch: r.Scratch,
+		Isolation: r.Isolation, Scratch: r.Scratch, TelemetryOnly: r.TelemetryOnly,
 	}
 	for _, gpu := range r.Hardware.GPUs {
 		report.GPUs = append(report.GPUs, GPU(gpu))
@@ -52,7 +54,7 @@ func (r Report) NodeReport() cluster.NodeReport {
 	report := cluster.NodeReport{
 		Hardware: cluster.Hardware{Cores: r.Cores, Mem: r.Mem}, Epoch: r.Epoch, RunsAs: r.RunsAs,
 		Platform: r.Platform, AgentVersion: r.AgentVersion, GPUDriver: r.GPUDriver, GPUProblem: r.GPUProblem,
-		Isolation: r.Isolation, Scratch: r.Scratch,
+		Isolation: r.Isolation, Scratch: r.Scratch, TelemetryOnly: r.TelemetryOnly,
 	}
 	for _, gpu := range r.GPUs {
 		report.Hardware.GPUs = append(report.Hardware.GPUs, cluster.GPU(gpu))

@@ -9,7 +9,7 @@ import (
 )
 
 // Format names the way in which a Table is written. Change it with the table's fields, and with what Add makes of a run.
-const Format = "table 2 " + runtime.GOARCH
+const Format = "table 3 " + runtime.GOARCH
 
 // coder writes or reads a table, so that one list of its parts serves for both. It keeps the first error.
 type coder struct {

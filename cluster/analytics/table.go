@@ -52,7 +52,7 @@ func KindOf(run history.Run) Kind {
 
 // EndStates lists the states that a run can end in. Results by state are in this order.
 var EndStates = [...]cluster.JobState{
-	cluster.Completed, cluster.Failed, cluster.Cancelled, cluster.Timeout, cluster.OutOfMemory, cluster.Preempted, cluster.NodeFail,
+	cluster.Completed, cluster.Failed, cluster.Cancelled, cluster.Timeout, cluster.OutOfMemory, cluster.Preempted, cluster.NodeFail, cluster.Requeued,
 }
 
 // ByState has a value for each of EndStates.

@@ -24,7 +24,7 @@ var slurmStates = map[string]slurmState{
 	"PENDING": {JobState: cluster.Pending}, "RUNNING": {JobState: cluster.Running}, "SUSPENDED": {JobState: cluster.Running},
 	"COMPLETING": {JobState: cluster.Running}, "CONFIGURING": {JobState: cluster.Running},
 
-	"REQUEUED":     {cluster.Preempted, "Runs that ended as REQUEUED count as preempted."},
+	"REQUEUED":     {JobState: cluster.Requeued},
 	"RESIZING":     {cluster.Completed, "A job that changed its size has a run for each size. Those that ended as RESIZING count as completed."},
 	"BOOT_FAIL":    {cluster.NodeFail, "Runs that ended as BOOT_FAIL count as node failures."},
 	"DEADLINE":     {cluster.Cancelled, "Jobs that ended as DEADLINE count as cancelled."},

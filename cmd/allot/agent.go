@@ -143,6 +143,7 @@ func (f *serverFlags) apply(config *agent.Config) (err error) {
 
 func agentCommand() *cobra.Command {
 	var dataDir string
+	var telemetryOnly bool
 	var server serverFlags
 	var node nodeFlags
 	var isolation isolationFlags
@@ -165,13 +166,14 @@ func agentCommand() *cobra.Command {
 			if err := cmp.Or(isolation.apply(&config), scripts.apply(&config), server.apply(&config)); err != nil {
 				return err
 			}
-			config.DataDir, config.Log = dataDir, newLog()
+			config.DataDir, config.TelemetryOnly, config.Log = dataDir, telemetryOnly, newLog()
 			return agent.Run(command.Context(), config)
 		},
 	}
 	server.register(command)
 	command.Flags().StringVar(&dataDir, "data", "", "the `folder`, on a local disk, for the node's token and the state of running jobs")
 	node.register(command, "the `name` to enrol under (default: the host's), and the only one whose token it takes")
+	command.Flags().BoolVar(&telemetryOnly, "telemetry-only", false, "run no jobs: report GPUs and read logs beside slurmd")
 	isolation.register(command)
 	scripts.register(command)
 	return command

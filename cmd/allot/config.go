@@ -19,11 +19,13 @@ const leastTelemetrySize = 16 * cluster.MiB
 
 // serverConfig is allot.toml. Its paths are relative to the file.
 type serverConfig struct {
-	Listen string `toml:"listen"`
-	Data   string `toml:"data"`
-	URL    string `toml:"url"`
-	JobURL string `toml:"job_url"`
-	TLS    struct {
+	Listen  string      `toml:"listen"`
+	Data    string      `toml:"data"`
+	URL     string      `toml:"url"`
+	JobURL  string      `toml:"job_url"`
+	Backend string      `toml:"backend"`
+	Slurm   slurmConfig `toml:"slurm"`
+	TLS     struct {
 		Cert string `toml:"cert"`
 		Key  string `toml:"key"`
 	} `toml:"tls"`
@@ -75,6 +77,9 @@ func (c serverConfig) options(dir string) (serverOptions, error) {
 	options := serverOptions{dataDir: beside(c.Data), listen: c.Listen, limits: c.Limits}
 	var err error
 	if options.oidc, err = c.OIDC.provider(beside); err != nil {
+		return options, err
+	}
+	if options.slurm, err = c.Slurm.options(c.Backend, beside); err != nil {
 		return options, err
 	}
 	if options.mail, err = c.Mail.mail(beside); err != nil {

@@ -66,5 +66,6 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(clientCommands()...)
 	root.AddCommand(slurmCommands()...)
 	organise(root)
+	root.AddCommand(handoverCommand())
 	return root
 }

@@ -21,7 +21,8 @@ import (
 	"allot/handlers/sso"
 	"allot/portal"
 	"allot/portal/outbox"
-	"allot/queue"
+	"allot/queue/slurm"
+	"allot/queue/slurm/policy"
 	"allot/store"
 	"allot/store/telemetry"
 )
@@ -38,7 +39,8 @@ type serverOptions struct {
 	oidc      *sso.Config
 	mail      *outbox.Mail
 	proxies   gate.Proxies
-	limits    gate.Limits // zero for the defaults
+	slurm     *slurm.Options // nil for allot's own scheduler
+	limits    gate.Limits    // zero for the defaults
 
 	telemetrySize cluster.Size // zero for the default
 }
@@ -49,12 +51,16 @@ type server struct {
 	log      *slog.Logger
 	store    *store.Store
 	hub      *hub.Hub
-	queue    *queue.Queue
+	queue    backend
 	portal   *portal.Portal
 	listener net.Listener
 	// ready is set once jobs can run: `allot up` has no node until its own agent connects.
 	ready atomic.Bool
 	demo  handlers.Demo
+
+	// These are set in front of Slurm alone.
+	reconciler *policy.Reconciler
+	follow     []func(context.Context)
 }
 
 // withServer opens a site, hands it to use, and closes it.
@@ -71,10 +77,11 @@ func withServer(ctx context.Context, options serverOptions, use func(*server) er
 	defer s.listener.Close()
 
 	s.hub = hub.New(s.log)
-	if s.queue, err = queue.Start(s.store, s.hub, time.Now, s.log); err != nil {
-		return fmt.Errorf("cannot load the queue: %w", err)
+	closeBackend, err := s.openBackend()
+	if err != nil {
+		return err
 	}
-	defer s.queue.Close()
+	defer closeBackend()
 	defer s.hub.Close()
 
 	s.portal = portal.New(s.store, s.queue, time.Now)
@@ -126,6 +133,7 @@ func (s *server) serve(ctx context.Context) error {
 		return err
 	}
 	defer s.keepWayIn(ctx)()
+	defer s.followBackend(ctx)()
 	web := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
@@ -141,13 +149,10 @@ func (s *server) serve(ctx context.Context) error {
 }
 
 func (s *server) health() error {
-	switch {
-	case !s.ready.Load():
+	if !s.ready.Load() {
 		return errors.New("starting")
-	case !s.queue.Accepting():
-		return errors.New("the database cannot be written: see the server's log")
 	}
-	return nil
+	return s.queue.Health()
 }
 
 // url returns where users reach the site.

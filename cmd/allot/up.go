@@ -18,16 +18,24 @@ import (
 func upCommand() *cobra.Command {
 	var options serverOptions
 	var node nodeFlags
+	var backend string
 	command := &cobra.Command{
 		Use:   "up",
 		Short: "Run a server and one node on this machine, with no settings",
 		Long: "Run a server and one node on this machine, with no settings.\n\n" +
-			"Every job runs as the account that starts it. Stopping it leaves running jobs\nalone, and the next start adopts them.",
+			"Every job runs as the account that starts it. Stopping it leaves running jobs\nalone, and the next start adopts them.\n\n" +
+			"With --backend slurm, jobs go to the Slurm whose commands work here, and the\nnode only reads their logs.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			config, err := node.agentConfig()
 			if err != nil {
 				return err
+			}
+			if options.slurm, err = (slurmConfig{}).options(backend, nil); err != nil {
+				return fmt.Errorf("--%w", err)
+			}
+			if config.TelemetryOnly = options.slurm != nil; config.TelemetryOnly {
+				options.slurm.OwnAccount = jobenv.CurrentAccount().Name
 			}
 			return withServer(command.Context(), options, func(s *server) error {
 				return s.up(command.Context(), config, command.OutOrStdout())
@@ -36,6 +44,7 @@ func upCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&options.dataDir, "data", "allot-data", "the `folder` that holds the site")
 	command.Flags().StringVar(&options.listen, "listen", defaultListen, "the `address` to listen on")
+	command.Flags().StringVar(&backend, "backend", "allot", "the `scheduler` that runs jobs: allot or slurm")
 	node.register(command, "this node's `name` (default: the one it had before, or the host's)")
 	return command
 }
@@ -45,7 +54,7 @@ func (s *server) up(ctx context.Context, config agent.Config, out io.Writer) err
 	if err != nil {
 		return err
 	}
-	if err := s.useLocalJobHosts(); err != nil {
+	if err := errors.Join(s.useLocalJobHosts(), s.giveOwnAccount(ctx, operator.Name)); err != nil {
 		return err
 	}
 	config.Server, config.DataDir, config.Log = s.url(), filepath.Join(s.dataDir, "node"), s.log
@@ -136,7 +145,11 @@ func (s *server) enrolLocalNode(ctx context.Context, operator operatorAccess, co
 func (s *server) awaitNode(ctx context.Context, name cluster.NodeName) (string, bool) {
 	for {
 		changed := s.queue.Changed()
-		if load, found := s.queue.Snapshot().Load(name); found && load.State == cluster.NodeUp {
+		if s.slurm != nil {
+			if words, known := s.describeSlurm(); known {
+				return words, true
+			}
+		} else if load, found := s.queue.Snapshot().Load(name); found && load.State == cluster.NodeUp {
 			return fmt.Sprintf("Node %s: %s.\nJobs run as %s.", name, describeHardware(load.Hardware), load.Report.RunsAs), true
 		}
 		if s.isRetired(name) {

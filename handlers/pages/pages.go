@@ -127,7 +127,7 @@ func (s *server) frame(ctx context.Context, actor portal.Actor) context.Context 
 		Base: s.Base, Assets: "/static/" + static.Version(), Sheets: static.Sheets(), Site: s.Portal.Settings(), Viewer: actor.User, Now: s.Portal.Now(),
 		Offers:          s.offers(actor),
 		SimulatedModels: s.Portal.SimulatedModels(),
-		Alerts:          s.Portal.Alerts(actor), Version: s.Version, DemoRoles: s.DemoRoles,
+		Alerts:          s.Portal.Alerts(actor), Engine: s.Portal.Engine(), Version: s.Version, DemoRoles: s.DemoRoles,
 	})
 }
 

@@ -1,6 +1,7 @@
 package sbatch
 
 import (
+	"slices"
 	"strings"
 
 	"allot/cluster"
@@ -42,6 +43,7 @@ type options struct {
 
 	parsable, wait, testOnly, quiet choice[bool]
 
+	forSlurm []passable
 	echoed   map[string]string // variables that repeat an option's text to the job
 	warnings warnings
 	mistakes mistakes
@@ -135,6 +137,32 @@ func ignore(why string) action {
 		o.warnings.about(s, "accepted but not acted on: %s", why)
 		return nil
 	}
+}
+
+// passable is a setting that only a real Slurm acts on, with the warning that says so.
+type passable struct{ flag, warning string }
+
+// leaveToSlurm is ignore for an option that a real Slurm is given.
+func leaveToSlurm(why string) action {
+	return func(o *options, s *setting) error {
+		var own warnings
+		own.about(s, "accepted but not acted on: %s", why)
+		flag := "--" + s.option.name
+		if s.option.arity != noValue && s.value != "" {
+			flag += "=" + s.value
+		}
+		o.forSlurm = append(o.forSlurm, passable{flag, own[0].Message})
+		return ignore(why)(o, s)
+	}
+}
+
+// passOn returns the flags for a real Slurm, and takes back the warnings of them.
+func (o *options) passOn(given *warnings) (flags []string) {
+	for _, p := range o.forSlurm {
+		flags = append(flags, p.flag)
+		*given = slices.DeleteFunc(*given, func(w cluster.Warning) bool { return w.Message == p.warning })
+	}
+	return flags
 }
 
 // refuse rejects an option that the job would be wrong without. An empty value asks for nothing.

@@ -26,6 +26,7 @@ type Target struct {
 	HasJob func(cluster.JobID) bool
 	// Standings says which allocations are spent.
 	Standings []cluster.Standing
+	Engine    cluster.Engine
 }
 
 // Resolved is a job that its site can run.
@@ -76,7 +77,9 @@ func (r *Request) Resolve(t Target) (Resolved, error) {
 		return Resolved{}, err
 	}
 	batch := r.batch
-	batch.OptionEnv = r.optionEnv(spec.Shape)
+	if batch.OptionEnv = r.optionEnv(spec.Shape); t.Engine.TakesAllOptions {
+		batch.Passed = o.passOn(&res.warnings)
+	}
 	return Resolved{Spec: spec, Batch: batch, Fit: fit, Warnings: res.warnings.inLineOrder(), Footing: footing, request: r, target: t}, nil
 }
 

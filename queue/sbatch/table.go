@@ -62,7 +62,7 @@ func resourceOptions() []*option {
 	type gpus = choice[gpuCount]
 	type size = choice[cluster.Size]
 	type nodes = choice[[]cluster.NodeName]
-	noSockets := ignore("allot does not choose nodes by sockets or threads")
+	noSockets := leaveToSlurm("allot does not choose nodes by sockets or threads")
 	return []*option{
 		{name: "nodes", short: 'N', action: store(parseNodeRange, func(o *options) *choice[nodeRange] { return &o.nodes })},
 		{name: "ntasks", short: 'n', action: store(parseCount, func(o *options) *count { return &o.tasks })},
@@ -91,7 +91,7 @@ func resourceOptions() []*option {
 
 		{name: "exclusive", arity: mayHaveValue, env: "SBATCH_EXCLUSIVE", action: store(parseExclusivity, func(o *options) *choice[Exclusivity] { return &o.exclusive })},
 		{name: "oversubscribe", short: 's', arity: noValue, action: both(
-			store(always(Shared), func(o *options) *choice[Exclusivity] { return &o.exclusive }), ignore("jobs share nodes, but never cores or GPUs"))},
+			store(always(Shared), func(o *options) *choice[Exclusivity] { return &o.exclusive }), leaveToSlurm("jobs share nodes, but never cores or GPUs"))},
 		{name: "nodelist", short: 'w', action: store(parseNodeList, func(o *options) *nodes { return &o.nodeList })},
 		{name: "exclude", short: 'x', action: store(parseNodeList, func(o *options) *nodes { return &o.exclude })},
 		{name: "constraint", short: 'C', env: "SBATCH_CONSTRAINT", action: store(parseConstraint, func(o *options) *choice[cluster.Constraint] { return &o.constraint })},
@@ -164,26 +164,26 @@ func commandOptions() []*option {
 
 func ignoredOptions() []*option {
 	var (
-		noBinding  = ignore("allot does not bind tasks to particular cores, memory or GPUs")
-		noTopology = ignore("allot does not choose nodes by their place in the network")
-		noClocks   = ignore("allot does not change clock speeds or power limits")
-		noProfiles = ignore("allot has no profiling settings for one job")
-		noReboots  = ignore("allot does not reboot nodes")
-		noSpecial  = ignore("allot sets no cores aside for the system")
-		noSteps    = ignore("allot has no such setting for a job's steps")
-		noLabels   = ignore("allot keeps no such label; --comment is kept")
-		ownChoice  = ignore("allot chooses how many nodes to use, within --nodes")
+		noBinding  = leaveToSlurm("allot does not bind tasks to particular cores, memory or GPUs")
+		noTopology = leaveToSlurm("allot does not choose nodes by their place in the network")
+		noClocks   = leaveToSlurm("allot does not change clock speeds or power limits")
+		noProfiles = leaveToSlurm("allot has no profiling settings for one job")
+		noReboots  = leaveToSlurm("allot does not reboot nodes")
+		noSpecial  = leaveToSlurm("allot sets no cores aside for the system")
+		noSteps    = leaveToSlurm("allot has no such setting for a job's steps")
+		noLabels   = leaveToSlurm("allot keeps no such label; --comment is kept")
+		ownChoice  = leaveToSlurm("allot chooses how many nodes to use, within --nodes")
 	)
 	return []*option{
 		{name: "acctg-freq", env: "SBATCH_ACCTG_FREQ", action: noProfiles},
-		{name: "batch", env: "SBATCH_BATCH", action: ignore("the script runs on the job's first node")},
-		{name: "cluster-constraint", action: ignore("there is one cluster")},
+		{name: "batch", env: "SBATCH_BATCH", action: leaveToSlurm("the script runs on the job's first node")},
+		{name: "cluster-constraint", action: leaveToSlurm("there is one cluster")},
 		{name: "consolidate-segments", newer: true, arity: noValue, action: noTopology},
 		{name: "contiguous", arity: noValue, action: noTopology},
 		{name: "core-spec", short: 'S', env: "SBATCH_CORE_SPEC", action: noSpecial},
 		{name: "cpu-freq", env: "SBATCH_CPU_FREQ_REQ", action: noClocks},
 		{name: "delay-boot", env: "SBATCH_DELAY_BOOT", action: noReboots},
-		{name: "distribution", short: 'm', env: "SBATCH_DISTRIBUTION", echo: "SLURM_DISTRIBUTION", action: both(checkDistribution, ignore("tasks are numbered node by node"))},
+		{name: "distribution", short: 'm', env: "SBATCH_DISTRIBUTION", echo: "SLURM_DISTRIBUTION", action: both(checkDistribution, leaveToSlurm("tasks are numbered node by node"))},
 		{name: "extra", newer: true, action: noLabels},
 		{name: "gpu-bind", env: "SBATCH_GPU_BIND", echo: "SLURM_GPU_BIND", action: noBinding},
 		{name: "gpu-freq", env: "SBATCH_GPU_FREQ", echo: "SLURM_GPU_FREQ", action: noClocks},
@@ -192,15 +192,15 @@ func ignoredOptions() []*option {
 		{name: "mcs-label", action: noLabels},
 		{name: "mem-bind", env: "SBATCH_MEM_BIND", action: noBinding},
 		{name: "network", env: "SBATCH_NETWORK", action: noTopology},
-		{name: "no-kill", short: 'k', arity: mayHaveValue, env: "SBATCH_NO_KILL", action: ignore("a job is stopped when any of its nodes is lost")},
+		{name: "no-kill", short: 'k', arity: mayHaveValue, env: "SBATCH_NO_KILL", action: leaveToSlurm("a job is stopped when any of its nodes is lost")},
 		{name: "ntasks-per-core", echo: "SLURM_NTASKS_PER_CORE", action: both(checkCount, noBinding)},
 		{name: "ntasks-per-socket", echo: "SLURM_NTASKS_PER_SOCKET", action: both(checkCount, noBinding)},
 		{name: "oom-kill-step", newer: true, arity: mayHaveValue, action: noSteps},
 		{name: "power", env: "SBATCH_POWER", action: noClocks},
-		{name: "prefer", action: ignore("use --constraint for features that the job needs")},
-		{name: "priority", action: ignore("priority follows the site's policy; --nice lowers it")},
+		{name: "prefer", action: leaveToSlurm("use --constraint for features that the job needs")},
+		{name: "priority", action: leaveToSlurm("priority follows the site's policy; --nice lowers it")},
 		{name: "profile", env: "SBATCH_PROFILE", echo: "SLURM_PROFILE", action: noProfiles},
-		{name: "propagate", arity: mayHaveValue, action: ignore("the job has its node's resource limits; use ulimit in the script")},
+		{name: "propagate", arity: mayHaveValue, action: leaveToSlurm("the job has its node's resource limits; use ulimit in the script")},
 		{name: "reboot", arity: noValue, action: noReboots},
 		{name: "resv-ports", newer: true, arity: mayHaveValue, action: noSteps},
 		{name: "segment", newer: true, env: "SBATCH_SEGMENT_SIZE", action: noTopology},
@@ -212,7 +212,7 @@ func ignoredOptions() []*option {
 		{name: "tres-bind", newer: true, env: "SBATCH_TRES_BIND", action: noBinding},
 		{name: "use-min-nodes", arity: noValue, env: "SBATCH_USE_MIN_NODES", action: ownChoice},
 		{name: "verbose", short: 'v', arity: noValue, env: "SBATCH_DEBUG", action: ignore("allot check shows what a job asks for")},
-		{name: "wait-all-nodes", env: "SBATCH_WAIT_ALL_NODES", action: ignore("a job starts only on nodes that are up")},
+		{name: "wait-all-nodes", env: "SBATCH_WAIT_ALL_NODES", action: leaveToSlurm("a job starts only on nodes that are up")},
 		{name: "wckey", env: "SBATCH_WCKEY", action: noLabels},
 	}
 }

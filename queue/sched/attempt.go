@@ -189,7 +189,9 @@ func (s *Scheduler) end(a *attempt, state cluster.JobState, note string, at time
 	if askedAgain {
 		note = fmt.Sprintf("The job asked to run again, by exiting with code %d.", cluster.RequeueExitCode)
 	}
-	a.State, a.Stopping, a.Note, a.EndedAt = state, "", note, at
+	if a.State, a.Stopping, a.Note, a.EndedAt = state, "", note, at; j.Requeued && state == cluster.Cancelled {
+		a.State = cluster.Requeued
+	}
 	s.vacate(a)
 
 	j.ExitCode, j.Note = a.ExitCode, note

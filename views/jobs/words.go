@@ -24,6 +24,8 @@ func stateStatus(state cluster.JobState) kit.Status {
 		return kit.Status{Words: "Completed", Tone: kit.Good, Icon: kit.IconDone}
 	case cluster.Cancelled:
 		return kit.Status{Words: "Cancelled", Tone: kit.Neutral, Icon: kit.IconStopped}
+	case cluster.Requeued:
+		return kit.Status{Words: "Requeued", Tone: kit.Neutral, Icon: kit.IconStopped}
 	case cluster.Preempted:
 		return kit.Status{Words: "Preempted", Tone: kit.Warn, Icon: kit.IconStopped}
 	case cluster.Timeout:
@@ -184,9 +186,6 @@ func timeline(view portal.JobView) []kit.Moment {
 	}
 	for _, attempt := range view.Attempts {
 		moments = append(moments, attemptMoments(attempt, len(view.Attempts) > 1)...)
-		if attempt.State == cluster.Cancelled && (attempt.Number < job.Attempts || job.Requeued) {
-			moments[len(moments)-1].Title = "Requeued"
-		}
 	}
 	last, _ := view.LastAttempt()
 	switch status := stateStatus(job.State); {

@@ -22,6 +22,7 @@ type Frame struct {
 	Offers  Offers
 	Now     time.Time
 	Alerts  []cluster.Alert
+	Engine  cluster.Engine
 	Version string // the server's
 
 	SimulatedModels []cluster.GPUModelName

@@ -26,7 +26,7 @@ func otherVersions(nodes []portal.NodeView, logins []cluster.Node, server string
 		all = append(all, node.Node)
 	}
 	for _, node := range all {
-		if node.Report != nil && node.Report.AgentVersion != server {
+		if node.Report != nil && node.Report.AgentVersion != "" && node.Report.AgentVersion != server {
 			byVersion[node.Report.AgentVersion] = append(byVersion[node.Report.AgentVersion], node.Name)
 		}
 	}

@@ -25,6 +25,8 @@ func stateOf(s cluster.JobState) state {
 		return pending
 	case cluster.Running:
 		return running
+	case cluster.Requeued:
+		return requeued
 	case cluster.Cancelled:
 		return cancelled
 	case cluster.Completed:

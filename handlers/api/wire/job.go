@@ -124,7 +124,7 @@ type Array struct {
 // Attempt is one run of a job.
 type Attempt struct {
 	Number        int                     `json:"number"`
-	State         cluster.JobState        `json:"state" enum:"running,completed,failed,cancelled,timeout,out_of_memory,preempted,node_fail"`
+	State         cluster.JobState        `json:"state" enum:"running,completed,failed,cancelled,timeout,out_of_memory,preempted,node_fail,requeued"`
 	Stance        cluster.Stance          `json:"stance"`
 	Grant         cluster.GrantName       `json:"grant,omitempty"`
 	Reservation   cluster.ReservationName `json:"reservation,omitempty"`

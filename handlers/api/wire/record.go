@@ -44,7 +44,7 @@ type JobRecord struct {
 
 // RecordRun is one attempt of a JobRecord.
 type RecordRun struct {
-	State     cluster.JobState      `json:"state" enum:"running,completed,failed,cancelled,timeout,out_of_memory,preempted,node_fail"`
+	State     cluster.JobState      `json:"state" enum:"running,completed,failed,cancelled,timeout,out_of_memory,preempted,node_fail,requeued"`
 	Stopping  bool                  `json:"stopping,omitempty" doc:"It has been told to stop, and still holds its nodes."`
 	Partition cluster.PartitionName `json:"partition"`
 	Shares    []RecordShare         `json:"shares" doc:"The script runs on the first."`

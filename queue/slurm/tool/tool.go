@@ -26,6 +26,14 @@ type Runner struct {
 	Bin     string // the folder of the commands
 	Conf    string // slurm.conf
 	Timeout time.Duration
+
+	variable string
+}
+
+// With returns a runner whose commands also get one NAME=value pair.
+func (r Runner) With(pair string) Runner {
+	r.variable = pair
+	return r
 }
 
 // Failure is a command that did not succeed.
@@ -110,6 +118,9 @@ func (r Runner) Env() []string {
 	env := slices.DeleteFunc(os.Environ(), IsOptionVariable)
 	if r.Conf != "" {
 		env = append(env, "SLURM_CONF="+r.Conf)
+	}
+	if r.variable != "" {
+		env = append(env, r.variable)
 	}
 	return append(env, "SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", "TZ=UTC", "LC_ALL=C")
 }

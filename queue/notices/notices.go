@@ -1,4 +1,5 @@
-package queue
+// Package notices tells people of their jobs, as --mail-type asks.
+package notices
 
 import (
 	"cmp"
@@ -8,10 +9,11 @@ import (
 
 	"allot/cluster"
 	"allot/queue/sched"
+	"allot/store"
 )
 
-// jobNotices turns the scheduler's changes into the notices that --mail-type asked for.
-type jobNotices struct {
+// Teller turns a back end's changes into the notices that --mail-type asked for.
+type Teller struct {
 	// lastBegun tells a new attempt from one that has only changed.
 	lastBegun cluster.AttemptID
 	marks     []timeMark // by time
@@ -25,9 +27,9 @@ type timeMark struct {
 	percent int
 }
 
-// restoredNotices takes up the attempts that run. Jobs are by rising id.
-func restoredNotices(saved sched.Saved, now time.Time) jobNotices {
-	n := jobNotices{lastBegun: saved.LastAttempt}
+// Restore takes up the attempts that run. Jobs are by rising id.
+func Restore(saved sched.Saved, now time.Time) Teller {
+	n := Teller{lastBegun: saved.LastAttempt}
 	for _, attempt := range saved.Attempts {
 		if job, asked := askingJob(saved.Jobs, attempt.Job); asked && attempt.Elapsed(now) < attempt.TimeLimit.Duration() {
 			n.addMarks(cluster.RunningJob{Job: job, Attempt: attempt})
@@ -44,7 +46,7 @@ func askingJob(jobs []cluster.Job, id cluster.JobID) (job cluster.Job, asked boo
 	return jobs[i], true
 }
 
-func (n *jobNotices) addMarks(running cluster.RunningJob) {
+func (n *Teller) addMarks(running cluster.RunningJob) {
 	limit := running.Attempt.TimeLimit
 	for _, mark := range []timeMark{
 		{event: cluster.MailTimeLimit50, percent: 50}, {event: cluster.MailTimeLimit80, percent: 80}, {event: cluster.MailTimeLimit90, percent: 90},
@@ -57,16 +59,16 @@ func (n *jobNotices) addMarks(running cluster.RunningJob) {
 	}
 }
 
-// sooner returns the next mark's time if that comes before the scheduler's deadline.
-func (n *jobNotices) sooner(deadline time.Time, due bool) (time.Time, bool) {
+// Sooner returns the next mark's time if that comes before the scheduler's deadline.
+func (n *Teller) Sooner(deadline time.Time, due bool) (time.Time, bool) {
 	if len(n.marks) > 0 && (!due || n.marks[0].at.Before(deadline)) {
 		return n.marks[0].at, true
 	}
 	return deadline, due
 }
 
-// record writes the notices for some changes, in the order in which things happen to a job.
-func (n *jobNotices) record(b *batch, changes sched.Changes, snapshot func() *cluster.Snapshot) error {
+// Record writes the notices for some changes, in the order in which things happen to a job.
+func (n *Teller) Record(tx *store.Tx, now time.Time, changes sched.Changes, snapshot func() *cluster.Snapshot) error {
 	var events []jobEvent
 	for _, doom := range changes.Doomed {
 		events = append(events, doomed(doom))
@@ -83,9 +85,9 @@ func (n *jobNotices) record(b *batch, changes sched.Changes, snapshot func() *cl
 			events = append(events, ended(job).diagnosed(changes.Attempts, snapshot))
 		}
 	}
-	for _, e := range append(events, n.takeMarks(b.now)...) {
+	for _, e := range append(events, n.takeMarks(now)...) {
 		if e.job.Spec.Mail.Has(e.kinds) {
-			if err := b.tx.AddNotice(e.job.User, e.notice(), b.now); err != nil {
+			if err := tx.AddNotice(e.job.User, e.notice(), now); err != nil {
 				return err
 			}
 		}
@@ -94,7 +96,7 @@ func (n *jobNotices) record(b *batch, changes sched.Changes, snapshot func() *cl
 }
 
 // follow returns what a change to an attempt amounts to, short of its job's end.
-func (n *jobNotices) follow(job cluster.Job, attempt cluster.Attempt) (events []jobEvent) {
+func (n *Teller) follow(job cluster.Job, attempt cluster.Attempt) (events []jobEvent) {
 	if attempt.ID > n.lastBegun {
 		events = append(events, begun(job, attempt))
 		n.addMarks(cluster.RunningJob{Job: job, Attempt: attempt})
@@ -113,7 +115,7 @@ func (n *jobNotices) follow(job cluster.Job, attempt cluster.Attempt) (events []
 }
 
 // takeMarks returns the marks that are due. Of several for one attempt, as after a restart, the latest stands for all.
-func (n *jobNotices) takeMarks(now time.Time) (events []jobEvent) {
+func (n *Teller) takeMarks(now time.Time) (events []jobEvent) {
 	due := 0
 	for due < len(n.marks) && !n.marks[due].at.After(now) {
 		due++

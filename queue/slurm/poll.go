@@ -1,0 +1,336 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"allot/cluster"
+)
+
+const (
+	// DefaultPoll is the time between two looks at the queue.
+	DefaultPoll = time.Second
+	// restPerWork keeps allot from taking over a fifth of the controller's time, however long the queue.
+	restPerWork = 4
+	// leastRest is between two polls when a command waits for one.
+	leastRest = 100 * time.Millisecond
+	// slowAfter is how much longer than usual a poll may take before pages say that Slurm is not answering.
+	slowAfter = 5 * time.Second
+	// rowsPerCommit keeps other writers' wait short.
+	rowsPerCommit = 200
+)
+
+// poller is the one poll that every page shares.
+type poller struct {
+	// asked takes a channel to close once a poll that began afterwards has ended. Nil only hurries the next.
+	asked chan chan struct{}
+	// introduced is the accounts that the translator has been asked about.
+	introduced  map[string]bool
+	introducing sync.Mutex
+	hasPolled   atomic.Bool
+
+	// The loop's own.
+	usual    time.Duration
+	caughtUp bool
+}
+
+func newPoller() poller {
+	return poller{asked: make(chan chan struct{}, 1024), introduced: map[string]bool{}}
+}
+
+// Follow keeps the mirror current until ctx ends.
+func (b *Backend) Follow(ctx context.Context) {
+	var accounting sync.WaitGroup
+	defer accounting.Wait()
+	accounting.Go(func() { b.followAccounting(ctx) })
+	var waiters []chan struct{}
+	for ctx.Err() == nil {
+		for len(b.asked) > 0 {
+			waiters = append(waiters, <-b.asked)
+		}
+		b.pollAndReport(ctx)
+		for _, waiter := range waiters {
+			if waiter != nil {
+				close(waiter)
+			}
+		}
+		waiters = b.rest(ctx)
+	}
+}
+
+func (b *Backend) rest(ctx context.Context) []chan struct{} {
+	due := time.After(max(cmp.Or(b.options.Poll, DefaultPoll), restPerWork*b.usual))
+	select {
+	case <-ctx.Done():
+	case <-time.After(max(leastRest, b.usual)):
+	}
+	select {
+	case <-ctx.Done():
+	case <-due:
+	case waiter := <-b.asked:
+		return []chan struct{}{waiter}
+	}
+	return nil
+}
+
+// hurry brings the next poll forward.
+func (b *Backend) hurry() {
+	if len(b.asked) == 0 {
+		select {
+		case b.asked <- nil:
+		default:
+		}
+	}
+}
+
+// awaitPoll returns once the mirror shows what a command has just done, or Slurm has stopped answering.
+func (b *Backend) awaitPoll(ctx context.Context) {
+	done := make(chan struct{})
+	select {
+	case b.asked <- done:
+	case <-ctx.Done():
+	}
+	for changed := b.Changed(); b.Snapshot().Engine.Outage.Cause == ""; changed = b.Changed() {
+		select {
+		case <-changed:
+		case <-done:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (b *Backend) pollAndReport(ctx context.Context) {
+	err := b.poll(ctx)
+	if ctx.Err() != nil {
+		return
+	}
+	if b.caughtUp = b.caughtUp && err == nil; err != nil {
+		b.noteOutage(err.Error())
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.outage.Cause != "" {
+		b.log.Info("Slurm answers again")
+		b.outage = cluster.Outage{}
+		b.publish(*b.Snapshot())
+	}
+}
+
+// noteOutage publishes each time, so that pages count the age of what they show.
+func (b *Backend) noteOutage(cause string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.outage.Cause != cause {
+		b.log.Warn("cannot follow Slurm", "cause", cause)
+	}
+	if b.outage.Cause = cause; b.mirror != nil {
+		b.outage.Heard = b.mirror.Heard
+	}
+	b.publish(*b.Snapshot())
+}
+
+// Health says why the site takes no jobs, if it does not.
+func (b *Backend) Health() error {
+	switch outage := b.Snapshot().Engine.Outage; {
+	case outage.Cause != "":
+		return errors.New("cannot follow Slurm: see the server's log")
+	case !b.hasPolled.Load():
+		return errors.New("reading Slurm's queue")
+	}
+	return nil
+}
+
+// answers is what Slurm said in one poll.
+type answers struct {
+	poll     pollNumber
+	askedAt  time.Time
+	jobs     string
+	bookings []booking
+}
+
+func (b *Backend) poll(ctx context.Context) error {
+	said, err := b.ask(ctx)
+	if err != nil {
+		return err
+	}
+	return b.applyListing(ctx, said)
+}
+
+func (b *Backend) ask(ctx context.Context) (said answers, err error) {
+	var nodes layout
+	if err := b.watch(func() (err error) { nodes, err = b.readLayout(ctx); return err }); err != nil {
+		return said, err
+	}
+	if err := b.takeLayout(ctx, nodes); err != nil {
+		return said, err
+	}
+	if !b.caughtUp { // so that what ran meanwhile is stored in the order in which it did
+		b.introduce(ctx, nil)
+		b.caughtUp = true
+		b.sweepOrLog(ctx)
+	}
+	b.mu.Lock()
+	b.polls++
+	said.poll, said.askedAt = b.polls, b.clock()
+	b.mu.Unlock()
+	began := time.Now()
+	err = b.watch(func() (err error) {
+		if said.jobs, err = b.listJobs(ctx); err == nil {
+			said.bookings, err = b.readBookings(ctx)
+		}
+		return err
+	})
+	if err == nil { // one slow answer must not stop the polls for minutes
+		b.usual = min(time.Since(began), 2*b.usual+leastRest)
+	}
+	return said, err
+}
+
+// watch has pages say so while Slurm is slow to answer.
+func (b *Backend) watch(ask func() error) error {
+	answered := make(chan error, 1)
+	go func() { answered <- ask() }()
+	for {
+		select {
+		case err := <-answered:
+			return err
+		case <-time.After(slowAfter + 2*b.usual):
+			b.noteOutage(cmp.Or(b.Snapshot().Engine.Outage.Cause, "Slurm is slow to answer"))
+		}
+	}
+}
+
+func (b *Backend) takeLayout(ctx context.Context, nodes layout) error {
+	b.mu.Lock()
+	first := b.mirror != nil && b.mirror.Heard.IsZero() && b.mirror.layout.machines == nil
+	b.mu.Unlock()
+	var settings string
+	if first {
+		var err error
+		if settings, err = b.runner.Run(ctx, "scontrol", "show", "config"); err != nil {
+			return err
+		}
+	}
+	return b.commit(func(c *batch) error {
+		if c.quiet = true; !reflect.DeepEqual(c.layout, nodes) {
+			c.layout, c.laidOutFor = nodes, nil
+		}
+		if first {
+			if err := c.takeDefaults(settings); err != nil {
+				return err
+			}
+		}
+		return c.followLayout()
+	})
+}
+
+func (b *Backend) applyListing(ctx context.Context, said answers) error {
+	var changed []line
+	var started []*row
+	var from *mirror
+	err := b.commit(func(c *batch) (err error) {
+		if changed, err = c.changedLines(said.jobs, b.delimiter, said.poll); err != nil {
+			return refusal{err}
+		}
+		from, started, c.quiet = c.mirror, c.unplaced(changed), true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	b.introduce(ctx, rowsOf(changed))
+	b.findPlacements(ctx, started, strings.Count(said.jobs, "\n"))
+	// A mirror that was read afresh in between knows none of the unchanged lines, and would take their jobs as gone.
+	whole := func(apply func(*batch) error) error {
+		return b.commit(func(c *batch) error {
+			if c.mirror != from {
+				return refusal{errors.New("the database could not be written")}
+			}
+			return apply(c)
+		})
+	}
+	for some := range slices.Chunk(changed, rowsPerCommit) {
+		if err := cmp.Or(ctx.Err(), whole(func(c *batch) error { return c.applyLines(some, said.poll) })); err != nil {
+			return err
+		}
+	}
+	return whole(func(c *batch) error {
+		c.wake = !b.hasPolled.Swap(true)
+		return c.endPoll(said)
+	})
+}
+
+func rowsOf(lines []line) []*row {
+	rows := make([]*row, len(lines))
+	for i, l := range lines {
+		rows[i] = l.row
+	}
+	return rows
+}
+
+func (b *batch) applyLines(lines []line, poll pollNumber) error {
+	b.quiet = true
+	err := b.meetUsers(slices.DeleteFunc(rowsOf(lines), b.isHistory))
+	for i := 0; i < len(lines) && err == nil; i++ {
+		err = b.applyLine(lines[i], poll)
+	}
+	return err
+}
+
+// unplaced returns the runs that are new, and whose place on their nodes is not plain.
+func (m *mirror) unplaced(lines []line) (started []*row) {
+	for _, l := range lines {
+		r := l.row
+		if r.runState() != cluster.Running || r.held.nodes == 1 && r.held.gpus == 0 {
+			continue
+		}
+		f := m.jobs[r.topID()]
+		if f != nil && f.array != nil && r.array != 0 {
+			f = f.array.tasks[r.tasks[0].First]
+		}
+		if f == nil || !f.StartedAt.Equal(r.start) {
+			started = append(started, r)
+		}
+	}
+	return started
+}
+
+// heardEvery is how often the time of Slurm's last answer is written down, for pages to show after a restart.
+const heardEvery = time.Minute
+
+func (b *batch) endPoll(said answers) error {
+	if err := cmp.Or(b.endListing(said.poll, said.askedAt), b.followBookings(said.bookings)); err != nil {
+		return err
+	}
+	before := b.Heard
+	if b.Heard = said.askedAt; before.Truncate(heardEvery).Equal(b.Heard.Truncate(heardEvery)) {
+		return nil
+	}
+	return b.tx.SaveSlurmLink(b.SlurmLink)
+}
+
+// introduce has the translator read Slurm's accounts again if some rows name one that is new. Without rows it always does.
+func (b *Backend) introduce(ctx context.Context, rows []*row) {
+	b.introducing.Lock()
+	defer b.introducing.Unlock()
+	strangers := rows == nil
+	for _, r := range rows {
+		strangers, b.introduced[r.terms.Account] = strangers || !b.introduced[r.terms.Account], true
+	}
+	if !strangers {
+		return
+	}
+	if err := b.translator.Refresh(ctx); err != nil && ctx.Err() == nil {
+		b.log.Warn("cannot read Slurm's accounts, so a new one keeps Slurm's name", "cause", err)
+	}
+}

@@ -1,0 +1,76 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"allot/cluster"
+	"allot/queue/slurm/handover"
+	"allot/queue/slurm/policy"
+)
+
+// accountedFields is in the order that accountedRow reads them.
+var accountedFields = []string{
+	"JobIDRaw", "JobID", "SubmitLine", "User", "Account", "QOS", "Partition", "Reservation", "JobName", "AllocTRES", "ReqTRES", "Timelimit",
+	"State", "ExitCode", "NodeList", "Submit", "Eligible", "Start", "End", "ElapsedRaw", "WorkDir",
+}
+
+// endStates makes sacct choose runs by their end, and so leave out all that still waits.
+const endStates = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
+
+func accountedRow(cells []string) *row {
+	next := func() (cell string) {
+		cell, cells = cells[0], cells[1:]
+		return cell
+	}
+	r := &row{id: cluster.JobID(number(next()))}
+	if array, tasks, isTask := strings.Cut(next(), "_"); isTask {
+		if r.setTasks(tasks); r.tasks != nil {
+			r.array = cluster.JobID(number(array))
+		}
+	}
+	r.token, r.user = handover.TokenIn(next()), text(next())
+	r.terms = policy.Terms{Account: text(next()), QOS: text(next()), Partition: text(next()), Reservation: text(next())}
+	r.name, r.held, r.limit = text(next()), holdingOf(cmp.Or(next(), next())), timeLimit(next())
+	word, _, _ := strings.Cut(next(), " ") // "CANCELLED by 1002"
+	r.state, r.exit, r.nodes = state(text(word)), exitCode(next()), text(next())
+	r.submit, r.eligible, r.start, r.end = instant(next()), instant(next()), instant(next()), instant(next())
+	// Time in suspension is not charged.
+	if elapsed := number(next()); r.ran() && !r.end.IsZero() {
+		r.end = r.start.Add(time.Duration(elapsed) * time.Second)
+	}
+	r.workDir = text(next())
+	return r
+}
+
+// account returns the runs that have ended, of those that some options choose, in the order of their ends.
+func (b *Backend) account(ctx context.Context, choice ...string) (runs []*row, err error) {
+	delimiter := newDelimiter()
+	output, err := b.runner.Run(ctx, "sacct", append(choice, "--allusers", "--local", "--allocations", "--duplicates", "--noheader", "--noconvert",
+		"--parsable", "--delimiter="+delimiter, "--format="+strings.Join(accountedFields, ","))...)
+	if err != nil {
+		return nil, err
+	}
+	err = eachRecord(output, delimiter, len(accountedFields), func(_ string, cells []string) error {
+		if r := accountedRow(cells); r.id > 0 && r.user != "" && r.runState().Ended() && !r.end.IsZero() {
+			runs = append(runs, r)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read sacct's answer: %w", err)
+	}
+	slices.SortStableFunc(runs, func(a, b *row) int { return cmp.Or(a.end.Compare(b.end), a.submit.Compare(b.submit)) })
+	return runs, nil
+}
+
+func (b *Backend) runsEndedIn(ctx context.Context, period cluster.Period) ([]*row, error) {
+	return b.account(ctx, "--state="+endStates, "--starttime="+timeOption(period.From), "--endtime="+timeOption(period.Until))
+}
+
+// timeOption writes an instant for a command that runs in UTC.
+func timeOption(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05") }
