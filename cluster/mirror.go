@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -70,6 +72,12 @@ func (k MirrorKey) String() string {
 	return string(k.Kind) + " " + k.Name
 }
 
+// Title is String as a heading.
+func (k MirrorKey) Title() string {
+	words := k.String()
+	return strings.ToUpper(words[:1]) + words[1:]
+}
+
 // MirrorSetting is one setting of such a thing, such as "Priority", or one item of a setting that is a list, such as "GrpTRES cpu".
 type MirrorSetting string
 
@@ -103,6 +111,13 @@ type MirrorValue struct {
 	Wanted  string        `json:"wanted"`
 }
 
+func (v MirrorValue) String() string {
+	if v.Now == "" {
+		return string(v.Setting) + ": " + v.Wanted
+	}
+	return string(v.Setting) + ": " + v.Now + " → " + cmp.Or(v.Wanted, "none")
+}
+
 // MirrorChange is one thing in which the scheduler differs from the policy.
 type MirrorChange struct {
 	MirrorKey
@@ -117,6 +132,7 @@ type MirrorChange struct {
 type IncludeFile struct {
 	Text    string        `json:"text"`
 	Missing []MirrorValue `json:"missing,omitempty" doc:"What of it is not in force."`
+	Since   time.Time     `json:"since,omitzero" doc:"Since when some of it has been missing."`
 }
 
 // Adoption counts what the scheduler has that allot does not manage, or what an adoption took over.
@@ -146,10 +162,11 @@ type MirrorChoices struct {
 // MirrorState is the scheduler compared with the policy. It never changes.
 type MirrorState struct {
 	MirrorChoices
-	Cluster string    `json:"cluster"`
-	Version string    `json:"version"`
-	ReadAt  time.Time `json:"read_at,omitzero" doc:"Absent until Slurm has been read."`
-	Trouble string    `json:"trouble,omitempty" doc:"Why Slurm could not be read since."`
+	Cluster     string    `json:"cluster"`
+	Version     string    `json:"version"`
+	ReadAt      time.Time `json:"read_at,omitzero" doc:"Absent until Slurm has been read."`
+	FirstReadAt time.Time `json:"-"`
+	Trouble     string    `json:"trouble,omitempty" doc:"Why Slurm could not be read since."`
 
 	Plan    string         `json:"plan" doc:"Identifies exactly these changes."`
 	Changes []MirrorChange `json:"changes"`

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -79,6 +80,15 @@ func Join[T ~string](names []T, separator string) string {
 		texts[i] = string(name)
 	}
 	return strings.Join(texts, separator)
+}
+
+// Some lists the first few of many names in order, and counts the rest.
+func Some(names []string) string {
+	const most = 8
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > most {
+		return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
+	}
+	return strings.Join(names, ", ")
 }
 
 // Count writes a number with its noun: "1 GPU", "4 GPUs".

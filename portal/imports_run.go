@@ -86,8 +86,10 @@ func nothingToImport(report history.Import) error {
 	case report.Steps > 0:
 		return cluster.Invalidf("the file has only steps, and not their jobs")
 	}
-	return cluster.Invalidf("the file has no jobs")
+	return errNoJobs
 }
+
+var errNoJobs = cluster.Invalidf("the file has no jobs")
 
 // begin records the import once it has something to add, so that a file which is refused leaves nothing behind.
 func (i *importRun) begin(ctx context.Context, source history.Source) error {

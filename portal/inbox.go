@@ -31,6 +31,7 @@ func (p *Portal) inboxSources() []inboxSource {
 	return []inboxSource{
 		deliveriesInTrouble, purchasesAwaiting, p.deliveriesDue, hoursAwaiting, threadsAwaiting, joinsAwaiting, p.nodesAwaiting,
 		p.silenceAwaiting, p.reservationsAwaiting, p.overridesAwaiting, p.grantsAwaiting, p.hardwareAwaiting, p.timeAsksAwaiting,
+		p.mirrorAwaiting,
 	}
 }
 

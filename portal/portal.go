@@ -73,6 +73,8 @@ type Portal struct {
 	ended     *historyTable
 	whatIfs   whatIfQueue
 	importing importTurn
+	mirror    Mirror // nil unless policy is carried into another scheduler
+	adopting  historyAdoption
 	idle      idleGPUs
 	jupyter   jupyterState
 }
@@ -102,4 +104,7 @@ func (p *Portal) entry(actor Actor, action cluster.AuditAction, subject string) 
 }
 
 // Close ends the portal's background work. Call it before the back end and the store are closed.
-func (p *Portal) Close() { p.whatIfs.stop() }
+func (p *Portal) Close() {
+	p.whatIfs.stop()
+	p.adopting.stop()
+}

@@ -30,7 +30,7 @@ func adminCommand() *cobra.Command {
 		},
 	}
 	command.AddCommand(accessCommands()...)
-	command.AddCommand(applyCommand(), exportCommand(), joinTokenCommand(), drainCommand(), resumeCommand(), nodeTokenCommand())
+	command.AddCommand(applyCommand(), exportCommand(), joinTokenCommand(), drainCommand(), resumeCommand(), nodeTokenCommand(), adminSlurmCommand())
 	return command
 }
 

@@ -117,6 +117,21 @@ func examples() map[string]string {
 			allot admin node-token gpu-01 > node.token`,
 		"allot admin join-token": `
 			allot admin join-token --nodes 'gpu-[01-16]' --expires 2h`,
+		"allot admin slurm": `
+			allot admin slurm plan
+			allot admin slurm trust propose`,
+		"allot admin slurm plan": `
+			allot admin slurm plan
+			allot admin slurm plan --commands`,
+		"allot admin slurm apply": `
+			allot admin slurm apply 3f9a1c07b2de # the plan's id, from allot admin slurm plan`,
+		"allot admin slurm trust": `
+			allot admin slurm trust
+			allot admin slurm trust automatic`,
+		"allot admin slurm include": `
+			allot admin slurm include > allot.conf`,
+		"allot admin slurm adopt": `
+			allot admin slurm adopt --history-days 90`,
 		"allot admin drain": `
 			allot admin drain 'gpu-[01-08]' --reason 'Driver upgrade'`,
 		"allot admin resume": `

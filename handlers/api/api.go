@@ -77,6 +77,7 @@ func Register(e *echo.Echo, c Config) {
 	s.addAnalyticsRoutes()
 	s.addEfficiencyRoutes()
 	s.addImportRoutes()
+	s.addMirrorRoutes()
 	s.addWallRoutes()
 	s.addNoticeRoutes()
 	s.addOutboxRoutes()

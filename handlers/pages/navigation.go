@@ -23,7 +23,7 @@ func (s *server) offers(actor portal.Actor) kit.Offers {
 	return kit.Offers{
 		Submit: may(portal.SubmitJobs), Ask: may(portal.AskTechstaff), Hardware: s.Portal.SeesHardware(actor),
 		People: may(portal.ViewPeople), Settings: may(portal.ViewSettings), Audit: may(portal.ViewAudit), Operations: may(portal.Intervene),
-		Walls: may(portal.ManageWalls), Imports: may(portal.ImportHistory),
+		Walls: may(portal.ManageWalls), Imports: may(portal.ImportHistory), Mirror: may(portal.ViewSettings) && s.Portal.MirrorsPolicy(),
 	}
 }
 

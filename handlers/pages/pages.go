@@ -99,6 +99,7 @@ func Register(e *echo.Echo, c Config) {
 	s.addAnalyticsRoutes(get, post)
 	s.addEfficiencyRoutes(get, post)
 	s.addImportRoutes(get, post)
+	s.addMirrorRoutes(get, post)
 	s.addWallRoutes(e, get, post)
 	s.addHoursRoutes(get, post)
 	s.addInboxRoutes(get, post)

@@ -10,6 +10,7 @@ import (
 	"github.com/a-h/templ"
 
 	"allot/cluster"
+	"allot/portal"
 )
 
 // Frame is what every component may need to know about the visit that it renders for.
@@ -105,6 +106,7 @@ const (
 	EfficiencyPath   = "/efficiency"
 	WallsPath        = "/walls"
 	ImportsPath      = "/imports"
+	MirrorPath       = portal.MirrorPath
 	AccessPath       = "/access"
 	PeoplePath       = "/people"
 	SitePath         = "/site"

@@ -19,8 +19,13 @@ const (
 	historyTimeout = 10 * time.Minute
 )
 
-// History returns sacct's table of the runs that ended in a period, as an import takes it. The caller closes it.
-func (r *Reconciler) History(ctx context.Context, period cluster.Period) io.ReadCloser {
+// History returns sacct's table of the runs that ended from some time on, as an import takes it. The caller closes it.
+// It ends where the back end's own records begin, so that no run counts twice.
+func (r *Reconciler) History(ctx context.Context, from time.Time) (io.ReadCloser, error) {
+	return r.runsEndedIn(ctx, cluster.Period{From: from.Truncate(time.Second), Until: r.clock()}), nil
+}
+
+func (r *Reconciler) runsEndedIn(ctx context.Context, period cluster.Period) io.ReadCloser {
 	runner := r.runner
 	runner.Timeout = historyTimeout
 	reader, writer := io.Pipe()

@@ -74,7 +74,7 @@ func (m Mirror) compare(ctx context.Context) (c comparison, err error) {
 
 func (m Mirror) describe(c comparison, last cluster.MirrorState) cluster.MirrorState {
 	state := cluster.MirrorState{
-		MirrorChoices: c.choices, Cluster: c.slurm.cluster(), Version: c.slurm.config["slurm_version"], ReadAt: c.now,
+		MirrorChoices: c.choices, Cluster: c.slurm.cluster(), Version: c.slurm.config["slurm_version"], ReadAt: c.now, FirstReadAt: cmp.Or(last.FirstReadAt, c.now),
 		Plan: c.id(), Changes: make([]cluster.MirrorChange, len(c.changes)), Notes: c.notes(), Include: c.include(), Adoptable: c.adopt(c.site.Clone()).Adoption,
 	}
 	for k := range c.things {
@@ -87,6 +87,9 @@ func (m Mirror) describe(c comparison, last cluster.MirrorState) cluster.MirrorS
 		if failed := m.failures[change.MirrorKey]; slices.Equal(failed.commands, change.Commands) {
 			state.Changes[i].Failure = failed.why
 		}
+	}
+	if len(state.Include.Missing) > 0 {
+		state.Include.Since = cmp.Or(last.Include.Since, c.now)
 	}
 	if c.now.Sub(last.UndoneAt) < undoneShown {
 		state.Undone, state.UndoneAt = last.Undone, last.UndoneAt

@@ -1,10 +1,8 @@
 package policy
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"allot/cluster"
@@ -88,18 +86,9 @@ func (w *wishes) note(why, name string) { w.noted[why] = append(w.noted[why], na
 
 func (w *wishes) notes() (notes []string) {
 	for _, why := range slices.Sorted(maps.Keys(w.noted)) {
-		notes = append(notes, why+": "+some(w.noted[why])+".")
+		notes = append(notes, why+": "+cluster.Some(w.noted[why])+".")
 	}
 	return notes
-}
-
-// some lists the first of many names.
-func some(names []string) string {
-	const most = 8
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }
 
 // put wants a thing, unless Slurm has one of that name that is not allot's.
