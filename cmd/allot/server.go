@@ -87,6 +87,9 @@ func withServer(ctx context.Context, options serverOptions, use func(*server) er
 	s.portal = portal.New(s.store, s.queue, time.Now)
 	defer s.portal.Close()
 	s.portal.SetJobHosts(s.jobHosts)
+	if s.reconciler != nil {
+		s.portal.SetMirror(s.reconciler.Mirror(s.queue))
+	}
 	defer s.openTelemetry(ctx)()
 	s.hub.SetDrainListener(func(node cluster.NodeName, outcome cluster.Outcome) error {
 		return s.portal.DrainForScript(ctx, node, outcome)

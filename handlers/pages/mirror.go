@@ -41,12 +41,12 @@ func (s *server) mirrorPage(ctx context.Context, actor portal.Actor, skipped int
 }
 
 func (s *server) mirror(v visit) error {
-	skipped, err := queryNumber[int](v, kit.After, 0)
+	skipped, err := queryNumber[int32](v, kit.After, 0)
 	if err != nil {
 		return err
 	}
 	return s.live(v, func(ctx context.Context, actor portal.Actor) (kit.Page, error) {
-		return s.mirrorPage(ctx, actor, skipped, nil)
+		return s.mirrorPage(ctx, actor, int(skipped), nil)
 	})
 }
 

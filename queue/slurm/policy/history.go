@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"allot/cluster"
+	"allot/store"
 )
 
 // historyColumns are those that an import reads. The name comes last, since it may hold the delimiter.
@@ -22,7 +23,11 @@ const (
 // History returns sacct's table of the runs that ended from some time on, as an import takes it. The caller closes it.
 // It ends where the back end's own records begin, so that no run counts twice.
 func (r *Reconciler) History(ctx context.Context, from time.Time) (io.ReadCloser, error) {
-	return r.runsEndedIn(ctx, cluster.Period{From: from.Truncate(time.Second), Until: r.clock()}), nil
+	until, err := store.Read(ctx, r.store, (*store.Reader).SlurmFollowedSince)
+	if err != nil {
+		return nil, err
+	}
+	return r.runsEndedIn(ctx, cluster.Period{From: from.Truncate(time.Second), Until: until}), nil
 }
 
 func (r *Reconciler) runsEndedIn(ctx context.Context, period cluster.Period) io.ReadCloser {

@@ -76,9 +76,6 @@ func (w *wishes) facilityTerms(f cluster.Facility) settings {
 	if usual != theirs && (theirs != "" || policy.DefaultQOS != cluster.QOSNormal) && w.wants(qosKey(usual)) {
 		s[defaultQOS], s[qosAccess.item(usual)] = usual, listed
 	}
-	if w.site.Operations.Pause.InForce() {
-		s[groupJobs] = "0"
-	}
 	return s
 }
 
