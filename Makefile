@@ -5,7 +5,7 @@ PREFIX  ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 .DEFAULT_GOAL := help
-.PHONY: demo run build test bench bench-parts lint generate vendor screenshots install help
+.PHONY: demo run build test bench bench-parts faults fuzz lint generate vendor screenshots install help
 
 demo: build ## Build, then show a simulated institute with a year of history
 	bin/allot demo $(ARGS)
@@ -35,6 +35,16 @@ bench-parts: ## Measure the other figures in docs/
 	go test -run '^$$' -bench WhatIf/served -benchtime 1x ./portal
 	go test -run '^$$' -bench 'Import|RecordSamples|SampleAnalyses|Efficiency' -benchtime 1x ./portal
 	go test -run '^$$' -bench . ./queue/sched/... ./queue/sim
+
+faults: ## Bring every fault on real processes, and print the table in docs/faults.md (as root; SEED=1)
+	cd cmd/allot/e2e && CI=true go test -count=1 -timeout 30m -parallel 3 -run '^TestFault' -faults.full -faults.seed $(or $(SEED),1)
+
+fuzz: ## Fuzz each parser in turn (FUZZTIME=15s, PACKAGES=./...)
+	@set -e; for dir in $$(go list -f '{{.Dir}}' $(or $(PACKAGES),./...)); do \
+	  for name in $$(grep -hos '^func Fuzz[A-Za-z]*' "$$dir"/*_test.go | cut -c6-); do \
+	    echo "$$name in $$dir"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),15s) $(TESTFLAGS) "$$dir"; \
+	  done; \
+	done
 
 lint: ## Run go vet, for macOS too, and golangci-lint
 	go vet ./...

@@ -25,11 +25,12 @@ const (
 type Outcome struct {
 	Attempt  AttemptID
 	Cause    EndCause
-	ExitCode *int   // nil if the script never ran or was lost
-	Detail   string // the cause in words, where the exit code does not say it
-	EndedAt  time.Time
-	GPUUsage []GPUUsage // of each of its GPUs on the node
-	Software []Software // that it ran there
+	ExitCode *int          // nil if the script never ran or was lost
+	Detail   string        // the cause in words, where the exit code does not say it
+	EndedAt  time.Time     // by the node's clock
+	Ran      time.Duration // from its arrival on the node, by a clock that nobody can set; 0 if unknown
+	GPUUsage []GPUUsage    // of each of its GPUs on the node
+	Software []Software    // that it ran there
 
 	Fault   Fault  // where Cause does not say it
 	PeakMem Size   // if it ran out of memory

@@ -32,8 +32,10 @@ type finish struct {
 
 // cycle applies events, plans, and commits both at once. Nothing leaves the loop before the commit.
 func (q *Queue) cycle(events []event) error {
+	now := q.clock()
+	q.noticeClockStep(now)
 	// The database keeps microseconds, and a restart must find the same times.
-	b := &batch{now: q.clock().UTC().Truncate(time.Microsecond)}
+	b := &batch{now: now.UTC().Truncate(time.Microsecond)}
 	refusals := make([]error, len(events))
 	err := q.store.Write(context.Background(), func(tx *store.Tx) error {
 		b.tx = tx
@@ -45,10 +47,7 @@ func (q *Queue) cycle(events []event) error {
 		q.tellNodes(b)
 	} else {
 		failure = cluster.NotSaved(err)
-		// Memory must not run ahead of the disk. Recover as after a restart:
-		// read the database again, and have the agents say what they hold.
-		q.scheduler = nil
-		q.hub.DisconnectAll()
+		q.startOver() // memory must not run ahead of the disk
 	}
 	for i, e := range events {
 		if e.reply != nil {
@@ -56,6 +55,22 @@ func (q *Queue) cycle(events []event) error {
 		}
 	}
 	return err
+}
+
+// startOver recovers as after a restart: the database is read again, and the agents say what they hold.
+func (q *Queue) startOver() {
+	q.scheduler = nil
+	q.hub.DisconnectAll()
+}
+
+// noticeClockStep starts over if the wall clock has been set, or the machine has slept. Otherwise a step
+// forward would count as time for which nodes were silent, and one back would put off every deadline.
+func (q *Queue) noticeClockStep(now time.Time) {
+	step := now.Round(0).Sub(q.clockRead.Round(0)) - now.Sub(q.clockRead) // Round drops the monotonic reading
+	if q.clockRead = now; step.Abs() > leastClockStep {
+		q.log.Warn("the clock has been set, so the queue is planned afresh; jobs run on", "by", step.Round(time.Second).String())
+		q.startOver()
+	}
 }
 
 func (q *Queue) decide(b *batch, events []event, refusals []error) (err error) {

@@ -23,6 +23,8 @@ const (
 	retryAfter = time.Second
 	// longestSleep bounds how late a deadline can be after the wall clock steps: timers do not follow it.
 	longestSleep = time.Minute
+	// leastClockStep is far more than a thread can be held up between reading the wall clock and the monotonic one.
+	leastClockStep = 10 * time.Second
 )
 
 // Queue runs the scheduler. One goroutine owns its state; the methods send it events.
@@ -43,6 +45,7 @@ type Queue struct {
 	scheduler *sched.Scheduler
 	site      *cluster.Site
 	notices   notices.Teller
+	clockRead time.Time
 }
 
 type publication struct {
@@ -128,7 +131,7 @@ func (q *Queue) run() {
 			answer()
 			continue
 		case <-timer.C:
-			if q.scheduler != nil && q.clock().Before(deadline) {
+			if q.noticeClockStep(q.clock()); q.scheduler != nil && q.clock().Before(deadline) {
 				continue
 			}
 		}

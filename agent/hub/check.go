@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"allot/agent/protocol"
@@ -97,6 +98,8 @@ func cleanOutcome(o protocol.Outcome) cluster.Outcome {
 	if o.Drain, o.PeakMem = shorten(o.Drain), min(max(0, o.PeakMem), maxMem); !o.Fault.Known() {
 		o.Fault = ""
 	}
+	// The database keeps microseconds, and sums made now must equal those made from it later.
+	o.EndedAt, o.Ran = o.EndedAt.Truncate(time.Microsecond), min(max(0, o.Ran), cluster.MaxSpan.Duration()).Truncate(time.Microsecond)
 	return cluster.Outcome(o)
 }
 

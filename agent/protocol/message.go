@@ -160,6 +160,7 @@ type Outcome struct {
 	ExitCode *int               `json:"exit_code"`
 	Detail   string             `json:"detail,omitempty"`
 	EndedAt  time.Time          `json:"ended_at"`
+	Ran      time.Duration      `json:"ran_ns,omitempty"`
 	GPUUsage []cluster.GPUUsage `json:"gpu_usage,omitempty"`
 	Software []cluster.Software `json:"software,omitempty"`
 

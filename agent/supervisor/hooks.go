@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"syscall"
-	"time"
 
 	"allot/agent/jobenv"
 	"allot/agent/protocol"
@@ -18,14 +17,11 @@ func (r *run) betweenScripts(starter *starter) protocol.Outcome {
 		return r.complete(starter)
 	}
 	owner := &start{spec: r.spec, launch: r.launch}
-	var outcome protocol.Outcome
 	if err := owner.findAccount(); err != nil { // a script that cleans up after nobody could harm anybody
-		outcome = failure(r.launch.Node(), err)
-		outcome.EndedAt = time.Now().UTC()
-		return outcome
+		return r.endedNow(failure(r.launch.Node(), err))
 	}
 	outcome, ready := r.prolog(owner.account)
-	if outcome.EndedAt = time.Now().UTC(); ready {
+	if outcome = r.endedNow(outcome); ready {
 		outcome = r.complete(starter)
 	} else { // without waiting, since a prolog can be stuck on a hung mount
 		signalAll((&family{tag: r.tag}).members(), syscall.SIGKILL)

@@ -68,8 +68,13 @@ func (r *run) complete(starter *starter) protocol.Outcome {
 	if outcome = r.explain(outcome); started {
 		outcome = r.stageOut(outcome)
 	}
-	outcome.EndedAt = time.Now().UTC()
+	outcome = r.endedNow(outcome)
 	r.folder.release(r.spec, r.tag)
+	return outcome
+}
+
+func (r *run) endedNow(outcome protocol.Outcome) protocol.Outcome {
+	outcome.EndedAt, outcome.Ran = time.Now().UTC(), time.Since(r.began)
 	return outcome
 }
 

@@ -66,7 +66,7 @@ func (c slurmConfig) options(backend string, beside func(string) string) (_ *slu
 // openBackend also sets s.follow, if the back end has work of its own to do while the server serves.
 func (s *server) openBackend() (closeIt func(), err error) {
 	if s.slurm == nil {
-		own, err := queue.Start(s.store, s.hub, time.Now, s.log)
+		own, err := queue.Start(s.store, s.hub, serverClock, s.log)
 		if err != nil {
 			return nil, fmt.Errorf("cannot load the queue: %w", err)
 		}

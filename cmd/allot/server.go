@@ -84,7 +84,7 @@ func withServer(ctx context.Context, options serverOptions, use func(*server) er
 	defer closeBackend()
 	defer s.hub.Close()
 
-	s.portal = portal.New(s.store, s.queue, time.Now)
+	s.portal = portal.New(s.store, s.queue, serverClock)
 	defer s.portal.Close()
 	s.portal.SetJobHosts(s.jobHosts)
 	if s.reconciler != nil {
@@ -130,7 +130,7 @@ func (s *server) serve(ctx context.Context) error {
 	handler, err := handlers.New(handlers.Config{
 		Portal: s.portal, Hub: s.hub, Health: s.health, PublicURL: s.publicURL, URL: s.url(), Version: version, Log: s.log, Demo: s.demo,
 		SSO:  s.signInProvider(),
-		Gate: gate.Config{Limits: cmp.Or(s.limits, gate.DefaultLimits()), Proxies: s.proxies, Now: time.Now},
+		Gate: gate.Config{Limits: cmp.Or(s.limits, gate.DefaultLimits()), Proxies: s.proxies, Now: serverClock},
 	})
 	if err != nil {
 		return err

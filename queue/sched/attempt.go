@@ -128,16 +128,29 @@ func (s *Scheduler) Finish(now time.Time, node cluster.NodeName, outcome cluster
 		s.forgetStray(node, outcome.Attempt)
 		return
 	}
-	a.takeScriptsEnd(outcome)
+	a.takeScriptsEnd(outcome, now)
 	a.noteFault(outcome)
 	state, note := judgeOutcome(a, node, outcome)
-	s.end(a, state, note, earlier(outcome.EndedAt, now))
+	s.end(a, state, note, a.endOf(outcome, now))
 	s.settle()
 }
 
-func (a *attempt) takeScriptsEnd(outcome cluster.Outcome) {
+// longestLaunch is how much longer than its run an attempt may last on record: the launch's way to the node.
+const longestLaunch = time.Minute
+
+// endOf takes the node's word for when an attempt ended, unless its running time shows that a clock is off or has been set.
+// After the server's was set back, the end can be later than now.
+func (a *attempt) endOf(outcome cluster.Outcome, now time.Time) time.Time {
+	said, timed := earlier(outcome.EndedAt, now), a.StartedAt.Add(outcome.Ran)
+	if outcome.Ran > 0 && (said.Before(timed) || said.Sub(timed) > longestLaunch) {
+		return timed
+	}
+	return said
+}
+
+func (a *attempt) takeScriptsEnd(outcome cluster.Outcome, now time.Time) {
 	a.ExitCode = outcome.ExitCode
-	if a.Stopping == cluster.Preempted && !outcome.EndedAt.IsZero() && outcome.EndedAt.Before(a.Preemption.At) && outcome.Cause == cluster.EndExited {
+	if a.Stopping == cluster.Preempted && a.endOf(outcome, now).Before(a.Preemption.At) && outcome.Cause == cluster.EndExited {
 		a.Stopping = "" // it had ended by itself before the signal
 	}
 }

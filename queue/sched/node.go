@@ -155,6 +155,9 @@ func (s *Scheduler) reconcile(n *node, known []cluster.AttemptID, restarted bool
 		case restarted:
 			s.lose(a, n, "restarted")
 		case a.Stopping != "":
+			if len(a.Shares) == 1 { // its launch never arrived, so it has used nothing
+				a.scriptEndedAt = a.StartedAt
+			}
 			s.leave(a, n.name)
 		default:
 			s.changes.launches = append(s.changes.launches, a)

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,12 +21,12 @@ func (s *Scheduler) FinishShare(now time.Time, node cluster.NodeName, outcome cl
 		return
 	}
 	if node == a.BatchNode() && outcome.ExitCode != nil {
-		a.takeScriptsEnd(outcome)
-		a.scriptEndedAt = earlier(outcome.EndedAt, now)
+		a.takeScriptsEnd(outcome, now)
+		a.scriptEndedAt = a.endOf(outcome, now)
 		s.attemptChanged(a)
 	}
 	state, note := judgeOutcome(a, node, outcome)
-	if a.givesWayTo(state, node, outcome) {
+	if a.givesWayTo(state, node, outcome, now) {
 		a.Stopping = ""
 	}
 	if a.noteFault(outcome); a.Stopping == "" {
@@ -37,7 +38,7 @@ func (s *Scheduler) FinishShare(now time.Time, node cluster.NodeName, outcome cl
 
 // givesWayTo reports whether an outcome explains an attempt's end better than what is known. Reports come in any
 // order, and a script usually fails first when another of its nodes does.
-func (a *attempt) givesWayTo(state cluster.JobState, node cluster.NodeName, outcome cluster.Outcome) bool {
+func (a *attempt) givesWayTo(state cluster.JobState, node cluster.NodeName, outcome cluster.Outcome, now time.Time) bool {
 	switch {
 	case a.Stopping == cluster.Cancelled || a.Stopping == cluster.Preempted || a.Stopping == cluster.NodeFail:
 		return false
@@ -48,7 +49,7 @@ func (a *attempt) givesWayTo(state cluster.JobState, node cluster.NodeName, outc
 	}
 	// While the server was away, another node ran on to the limit after the script had ended.
 	return a.Stopping == cluster.Timeout && node == a.BatchNode() && outcome.Cause == cluster.EndExited &&
-		outcome.EndedAt.Before(a.StartedAt.Add(a.TimeLimit.Duration()))
+		a.endOf(outcome, now).Before(a.StartedAt.Add(a.TimeLimit.Duration()))
 }
 
 // isOn reports whether a node may still run a part of the attempt.
@@ -62,7 +63,7 @@ func (s *Scheduler) leave(a *attempt, node cluster.NodeName) {
 		a.left = map[cluster.NodeName]bool{}
 	}
 	if a.left[node] = true; len(a.left) == len(a.Shares) {
-		s.end(a, a.Stopping, a.Note, earlier(a.scriptEndedAt, s.now))
+		s.end(a, a.Stopping, a.Note, cmp.Or(a.scriptEndedAt, s.now))
 	} else if node == a.BatchNode() || len(a.left) == 1 {
 		s.killShares(a)
 	}

@@ -28,12 +28,8 @@ func runWithBinary(m *testing.M) error {
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary, raceLog = filepath.Join(dir, "allot"), filepath.Join(dir, "race")
 
-	build := []string{"build", "-o", binary}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build = append(build, "-race")
-	}
-	if output, err := exec.Command("go", append(build, "..")...).CombinedOutput(); err != nil {
-		return fmt.Errorf("build allot: %w\n%s", err, output)
+	if err := build(binary); err != nil {
+		return err
 	}
 	code := m.Run()
 	if reports, _ := filepath.Glob(raceLog + ".*"); len(reports) > 0 {
@@ -42,6 +38,17 @@ func runWithBinary(m *testing.M) error {
 	}
 	if code != 0 {
 		return fmt.Errorf("tests failed with status %d", code)
+	}
+	return nil
+}
+
+// build compiles allot, with the race detector if the tests have it.
+func build(path string, flags ...string) error {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = append(flags, "-race")
+	}
+	if output, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{".."})...).CombinedOutput(); err != nil {
+		return fmt.Errorf("build allot: %w\n%s", err, output)
 	}
 	return nil
 }

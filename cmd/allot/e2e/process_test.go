@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"strings"
@@ -51,6 +52,7 @@ func (o *transcript) String() string {
 type process struct {
 	t       testing.TB
 	home    string
+	program string // if it is not binary
 	args    []string
 	env     []string // besides isolatedEnv
 	command *exec.Cmd
@@ -74,7 +76,7 @@ func startProcess(t testing.TB, home string, args ...string) *process {
 // start runs the process, or runs it again after kill.
 func (p *process) start() {
 	p.t.Helper()
-	command, exited := exec.Command(binary, p.args...), make(chan struct{})
+	command, exited := exec.Command(cmp.Or(p.program, binary), p.args...), make(chan struct{})
 	p.command, p.exited, p.output = command, exited, &transcript{}
 	command.Dir, command.Env, command.Stdout, command.Stderr = p.home, append(isolatedEnv(p.home), p.env...), p.output, p.output
 	if err := command.Start(); err != nil {
