@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // ErrorKind says whose move it is after an Error.
@@ -77,8 +78,16 @@ func (e *Error) AtLine(line int) *Error {
 
 // Errorf makes an Error of the given kind.
 func Errorf(kind ErrorKind, format string, args ...any) *Error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	message := fmt.Sprintf(format, args...)
+	if len(message) > MaxMessageBytes { // it quotes a huge input, and the advice is at its end
+		const kept = MaxMessageBytes / 8
+		message = strings.ToValidUTF8(message[:kept]+"…"+message[len(message)-kept:], "")
+	}
+	return &Error{Kind: kind, Message: message}
 }
+
+// MaxMessageBytes is the length past which Errorf leaves out the middle of a message.
+const MaxMessageBytes = 2400
 
 // Invalidf refuses bad input.
 func Invalidf(format string, args ...any) *Error { return Errorf(KindInvalid, format, args...) }

@@ -13,7 +13,7 @@ import (
 	"allot/cluster/site"
 )
 
-func sample(t *testing.T, name string) string {
+func sample(t testing.TB, name string) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name)
 	if err != nil {

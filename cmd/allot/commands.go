@@ -78,13 +78,17 @@ func jsonFlag(command *cobra.Command, asJSON *bool) {
 	command.Flags().BoolVar(asJSON, "json", false, "print one JSON value")
 }
 
-// maxTasksInRange bounds "12_[1-3]", since each task gets a record of its own.
-const maxTasksInRange = 10_000
+const (
+	// maxTasksInRange bounds "12_[1-3]", since each task gets a record of its own.
+	maxTasksInRange = 10_000
+	// maxNamedJobs bounds what all of a command's ids and ranges come to.
+	maxNamedJobs = 100_000
+)
 
 // parseJobRefs reads ids and ranges of tasks with spaces or commas between them, and drops repeats.
 func parseJobRefs(args []string) ([]cluster.JobRef, error) {
 	var refs []cluster.JobRef
-	seen := map[cluster.JobRef]bool{}
+	seen, count := map[cluster.JobRef]bool{}, 0
 	for _, rest := range args {
 		for more := true; more; more = rest != "" {
 			var text string
@@ -92,6 +96,9 @@ func parseJobRefs(args []string) ([]cluster.JobRef, error) {
 			named, err := expandJobRef(text)
 			if err != nil {
 				return nil, err
+			}
+			if count += len(named); count > maxNamedJobs {
+				return nil, cluster.Errorf(cluster.KindTooLarge, "a command names at most %d jobs and tasks: name fewer, or whole arrays", maxNamedJobs)
 			}
 			for _, ref := range named {
 				if !seen[ref] {

@@ -93,6 +93,9 @@ func (fs fields[Row]) help() string {
 
 // sorter reads --sort, such as "P,-t", into a function that puts rows in that order and keeps ties in theirs.
 func (fs fields[Row]) sorter(list string) (func([]Row), error) {
+	if err := checkLength(list); err != nil {
+		return nil, err
+	}
 	var keys []func(a, b Row) int
 	sign := 1
 	for _, c := range []byte(list) {

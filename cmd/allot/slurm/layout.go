@@ -12,7 +12,15 @@ import (
 const (
 	longFormatWidth = 20
 	maxWidth        = 4096
+	maxFormatBytes  = 4096
 )
+
+func checkLength(format string) error {
+	if len(format) > maxFormatBytes {
+		return fmt.Errorf("a format has at most %d bytes", maxFormatBytes)
+	}
+	return nil
+}
 
 // column is a field with its place on the line.
 type column[Row any] struct {
@@ -46,6 +54,9 @@ func cutSize(text string) (size int, right bool, rest string, err error) {
 
 // shortFormat reads --format as squeue and sinfo take it: "%.18i %j".
 func (fs fields[Row]) shortFormat(format string) (l layout[Row], err error) {
+	if err := checkLength(format); err != nil {
+		return l, err
+	}
 	for rest := format; ; {
 		literal, after, more := strings.Cut(rest, "%")
 		if l.addLiteral(literal); !more {
@@ -80,6 +91,9 @@ func (l *layout[Row]) addLiteral(text string) {
 
 // longFormat reads --Format: "JobID,Name:.30,State:|".
 func (fs fields[Row]) longFormat(format string) (l layout[Row], err error) {
+	if err := checkLength(format); err != nil {
+		return l, err
+	}
 	for item := range strings.FieldsFuncSeq(format, func(c rune) bool { return c == ',' }) {
 		name, size, sized := strings.Cut(item, ":")
 		f, known := fs.named(strings.TrimSpace(name), false)
@@ -139,6 +153,9 @@ func (r *ruling) declare(o *options) {
 
 func (fs fields[Row]) ruledFormat(r ruling, usual string) (layout[Row], error) {
 	l := layout[Row]{ruled: !r.parsable && !r.parsable2}
+	if err := checkLength(r.format.String()); err != nil {
+		return l, err
+	}
 	for item := range strings.FieldsFuncSeq(cmp.Or(r.format.String(), usual), func(c rune) bool { return c == ',' || c == ' ' }) {
 		name, typed, sized := strings.Cut(item, "%")
 		f, known := fs.named(name, true)
