@@ -2,6 +2,7 @@
 package fuzztest
 
 import (
+	"hash/crc32"
 	"reflect"
 	"runtime/metrics"
 	"strings"
@@ -15,7 +16,6 @@ import (
 const (
 	// A fuzzer's own inputs are too short to show a cost that grows with the square of the length, so some are stretched to this.
 	stretchedBytes = 128 << 10
-	stretch        = 255
 
 	// The most that reading one input, and checking the result, may take.
 	baseAllocation    = 128 << 20
@@ -26,13 +26,13 @@ const (
 // Text fuzzes a check of one text. Each seed is also tried with some of its parts repeated many times.
 func Text(f *testing.F, check func(t *testing.T, text string), seeds ...string) {
 	for _, seed := range seeds {
-		f.Add(seed, uint16(0), uint8(0), uint8(0))
-		lastLine := strings.LastIndex(strings.TrimSuffix(seed, "\n"), "\n") + 1
-		f.Add(seed, uint16(lastLine), uint8(255), uint8(stretch))
-		f.Add(seed, uint16(len(seed)/2), uint8(1), uint8(stretch))
+		f.Add(seed, uint16(0), uint8(0), keyToStretch(seed, 0, 0)+1)
+		lastLine, middle := uint16(strings.LastIndex(strings.TrimSuffix(seed, "\n"), "\n")+1), uint16(len(seed)/2)
+		f.Add(seed, lastLine, uint8(255), keyToStretch(seed, lastLine, 255))
+		f.Add(seed, middle, uint8(1), keyToStretch(seed, middle, 1))
 	}
-	f.Fuzz(func(t *testing.T, text string, from uint16, length, mode uint8) {
-		if at := int(from); mode == stretch && at < len(text) {
+	f.Fuzz(func(t *testing.T, text string, from uint16, length, key uint8) {
+		if at := int(from); key == keyToStretch(text, from, length) && at < len(text) {
 			part := text[at:min(len(text), at+1+int(length))]
 			text = text[:at] + strings.Repeat(part, stretchedBytes/len(part)) + text[at:]
 		}
@@ -45,6 +45,11 @@ func Text(f *testing.F, check func(t *testing.T, text string), seeds ...string) 
 			t.Errorf("%d bytes of input took %s of processor time: %.200q", len(text), used, text)
 		}
 	})
+}
+
+// keyToStretch is a hash, so that one input in 256 is stretched, however many like it the fuzzer keeps.
+func keyToStretch(text string, from uint16, length uint8) uint8 {
+	return uint8(crc32.ChecksumIEEE(append([]byte(text), byte(from), byte(from>>8), length)))
 }
 
 // RoundTrip fuzzes a parser whose values can be written: what is written must be read as the same.

@@ -7,11 +7,18 @@ import (
 	"net"
 	"os"
 	"sync"
+	"time"
 
 	"allot/handlers/gate"
 )
 
 // checkLimits refuses a limit that would let nobody in, or that no clock could measure.
+const (
+	maxHeaderBytes = 64 << 10
+	headerPatience = 10 * time.Second
+	idlePatience   = 2 * time.Minute
+)
+
 func checkLimits(limits gate.Limits) error {
 	const most = 1_000_000
 	for _, limit := range []struct {

@@ -139,9 +139,9 @@ func (s *server) serve(ctx context.Context) error {
 	defer s.followBackend(ctx)()
 	web := &http.Server{
 		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		MaxHeaderBytes:    64 << 10,
-		IdleTimeout:       2 * time.Minute,
+		ReadHeaderTimeout: headerPatience,
+		MaxHeaderBytes:    maxHeaderBytes,
+		IdleTimeout:       idlePatience,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	listener := s.listener

@@ -26,9 +26,16 @@ type Limits struct {
 	BodySeconds int `toml:"body_seconds"`
 }
 
+const (
+	defaultStrangerRate = 50
+	defaultUserRate     = 10_000
+	defaultSockets      = 200
+	defaultBodySeconds  = 10
+)
+
 // DefaultLimits leaves room for a class that signs in from one address, and for a sweep of jobs on one token.
 func DefaultLimits() Limits {
-	return Limits{StrangerRate: 50, UserRate: 10_000, Sockets: 200, BodySeconds: 10}
+	return Limits{StrangerRate: defaultStrangerRate, UserRate: defaultUserRate, Sockets: defaultSockets, BodySeconds: defaultBodySeconds}
 }
 
 // Config is what a Gate enforces.

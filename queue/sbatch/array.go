@@ -57,9 +57,10 @@ func parseTaskRange(text string) (cluster.TaskRange, error) {
 	return cluster.TaskRange{First: cluster.TaskIndex(first), Last: cluster.TaskIndex(last), Step: cluster.TaskIndex(step)}, nil
 }
 
+const maxOverlapping = 250_000
+
 // disjoint sorts ranges, and spells their indexes out only if some overlap.
 func disjoint(ranges cluster.TaskSet) (cluster.TaskSet, error) {
-	const maxOverlapping = 250_000
 	slices.SortFunc(ranges, func(a, b cluster.TaskRange) int { return cmp.Compare(a.First, b.First) })
 	for i := 1; i < len(ranges); i++ {
 		if ranges[i].First > ranges[i-1].Last {

@@ -86,3 +86,6 @@ func (s *Scheduler) TermsOf(b Booking, spec *cluster.JobSpec) string {
 	}
 	return fmt.Sprint(terms...)
 }
+
+// HoldAtMost lowers the limit on jobs that have not ended.
+func (s *Scheduler) HoldAtMost(jobs int) { s.mostJobs = jobs }

@@ -50,7 +50,9 @@ func (r *rig) submitAsForecast(user cluster.UserName, spec *cluster.JobSpec) clu
 			r.t.Fatalf("at %s job %s was forecast for %s, but the plan went from %v to %v", r.now, ref, forecast.Start, before, r.plan)
 		}
 	case cluster.StartRough, cluster.StartUnknown:
-		r.expect(cluster.Pending, ref)
+		if r.job(ref).State != cluster.Pending {
+			r.t.Fatalf("at %s job %s was forecast to wait (%s), but the plan went from %v to %v", r.now, ref, forecast.Reason, before, r.plan)
+		}
 	}
 	return forecast
 }

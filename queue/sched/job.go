@@ -50,6 +50,9 @@ func (j *job) ready() int {
 	return 0
 }
 
+// maxLiveJobs stops a runaway script before the server runs out of memory, from which no restart would recover.
+const maxLiveJobs = 1_000_000
+
 // Submit adds a job or an array. Ended is as Saved.Ended, for this job; it need
 // not have the jobs that have ended since the last TakeChanges.
 func (s *Scheduler) Submit(now time.Time, user cluster.UserName, spec *cluster.JobSpec, ended []cluster.Job) (cluster.JobID, error) {
@@ -78,6 +81,9 @@ func (s *Scheduler) Submit(now time.Time, user cluster.UserName, spec *cluster.J
 }
 
 func (s *Scheduler) checkSubmission(now time.Time, spec *cluster.JobSpec, ended history) error {
+	if len(s.jobs) >= s.mostJobs {
+		return cluster.Conflictf("the site holds %d jobs that have not ended, which is the most: wait for some to end, and submit alike jobs as an array", len(s.jobs))
+	}
 	if spec.Array != nil && len(spec.Array.Tasks) == 0 {
 		return cluster.Invalidf("an array needs at least one task")
 	}

@@ -48,6 +48,7 @@ type Scheduler struct {
 	changes   changeLog
 	published published
 
+	mostJobs     int           // maxLiveJobs, or fewer in a test
 	thorough     bool          // see BeThorough
 	rankingLasts time.Duration // see RankEvery
 }
@@ -55,7 +56,7 @@ type Scheduler struct {
 // New resumes from saved state. Nodes that were up or silent are silent from now.
 func New(saved Saved, now time.Time) *Scheduler {
 	s := &Scheduler{
-		now: now, lastJob: saved.LastJob, lastAttempt: saved.LastAttempt,
+		now: now, mostJobs: maxLiveJobs, lastJob: saved.LastJob, lastAttempt: saved.LastAttempt,
 		nodes: map[cluster.NodeName]*node{}, jobs: make(map[cluster.JobID]*job, len(saved.Jobs)),
 		attempts: map[cluster.AttemptID]*attempt{}, namesakes: map[namesake]*list.List{}, limits: map[userQOS]*limit{},
 		queue: queue{byKey: map[laneKey]*lane{}}, plan: plan{epoch: 1},

@@ -76,9 +76,9 @@ func timeLimit(cell string) cluster.Span {
 		if err != nil {
 			return cluster.Unlimited
 		}
-		seconds = 60*seconds + cluster.Span(n)
+		seconds = min(60*seconds+cluster.Span(n), cluster.Unlimited)
 	}
-	return min(seconds+cluster.Span(number(days))*cluster.Day, cluster.Unlimited)
+	return min(seconds+min(cluster.Span(number(days)), cluster.MaxSpan)*cluster.Day, cluster.Unlimited)
 }
 
 // exitCode reads "code:signal", or the status of wait(2) that squeue gives in 22.05.
