@@ -61,6 +61,9 @@ func (p *Portal) Again(ctx context.Context, actor Actor, ref cluster.JobRef, fai
 		if again.batch, err = r.Batch(job); err != nil {
 			return again, err
 		}
+		if job.Spec.Outside {
+			return again, cluster.Conflictf("job %s was sent straight to %s, so allot does not have its script", ref, p.Engine().Name)
+		}
 		if cluster.IsAllocationScript(again.batch.Script) { // a copy would hold its resources and run nothing
 			return again, cluster.Conflictf("job %s had no script of its own: start another with srun, salloc or Interactive shell", ref)
 		}

@@ -83,7 +83,7 @@ func (s *server) nodeOf(view portal.NodeView) wire.Node {
 	if sample := view.Sample; sample != nil {
 		node.Load, node.MemUsed, node.SampledAt = sample.Load, sample.MemUsed, wire.TimeOrNull(sample.At)
 	}
-	if report := view.Report; report != nil {
+	if report := view.Report; report != nil && report.Platform != "" { // another scheduler's node need have no agent
 		node.Agent = &wire.Agent{
 			Version: report.AgentVersion, Platform: report.Platform, RunsAs: report.RunsAs, GPUDriver: report.GPUDriver, GPUProblem: report.GPUProblem,
 			Isolation: report.Isolation, Differs: report.AgentVersion != s.Version,

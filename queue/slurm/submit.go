@@ -9,6 +9,7 @@ import (
 	"errors"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -191,8 +192,22 @@ func (b *batch) forgetSendings(readSince time.Time) error {
 var (
 	errNoID   = errors.New("sbatch gave no job id")
 	givenID   = regexp.MustCompile(`(?m)^(\d+)(?:;\S+)?$`)
-	isJobsOwn = regexp.MustCompile(`^(SLURM|SBATCH)_`)
 )
+
+// environmentOf adds the variables that sbatch forgets when it is given the environment in a file.
+func environmentOf(s cluster.Submission) []string {
+	env := slices.DeleteFunc(slices.Clone(s.Batch.Env), func(pair string) bool { return strings.HasPrefix(pair, "SLURM_CONF") })
+	env = append(env, "SLURM_JOB_NAME="+s.Spec.Name)
+	if dependency := dependencyOption(s.Spec.Dependency); dependency != "" {
+		env = append(env, "SLURM_JOB_DEPENDENCY="+dependency)
+	}
+	for _, pair := range s.Batch.OptionEnv {
+		if strings.HasPrefix(pair, "SLURM_OPEN_MODE=") || strings.HasPrefix(pair, "SLURM_PROFILE=") {
+			env = append(env, pair)
+		}
+	}
+	return env
+}
 
 func (b *Backend) send(ctx context.Context, token string, s cluster.Submission) (cluster.JobID, error) {
 	flags, err := b.flagsFor(s.User, s.Spec, s.Batch)
@@ -204,10 +219,8 @@ func (b *Backend) send(ctx context.Context, token string, s cluster.Submission) 
 		LoginEnv: s.Batch.LoginEnv, Umask: s.Batch.Umask,
 		SubmitDir: s.Batch.SubmitDir, WorkDir: s.Batch.WorkDir, Stdout: s.Batch.Stdout, Stderr: s.Batch.Stderr, Stdin: s.Batch.Stdin,
 	}
-	for _, pair := range s.Batch.Env {
-		if !isJobsOwn.MatchString(pair) {
-			job.Env = append(append(job.Env, pair...), 0)
-		}
+	for _, pair := range environmentOf(s) {
+		job.Env = append(append(job.Env, pair...), 0)
 	}
 	said, err := b.handOver(ctx, s.User, job)
 	if err != nil {
@@ -236,7 +249,7 @@ func (b *Backend) handOver(ctx context.Context, user cluster.UserName, job hando
 	}
 	program := []string{b.program, handover.Command}
 	if account != b.options.OwnAccount {
-		program = append([]string{"sudo", "--non-interactive", "--user=" + account, "--"}, program...)
+		program = append([]string{"sudo", "--non-interactive", "--set-home", "--user=" + account, "--"}, program...)
 	}
 	said, err = b.runner.Feed(ctx, "sbatch", bytes.NewReader(input), program[0], program[1:]...)
 	failure, failed := errors.AsType[*tool.Failure](err)

@@ -71,6 +71,12 @@ func (s *site) address() string { return strings.TrimPrefix(s.URL, "http://") }
 func (s *site) start(args ...string) {
 	s.t.Helper()
 	s.server = startProcess(s.t, s.Home, args...)
+	s.admit()
+}
+
+// admit waits for a new server, and takes its first credentials.
+func (s *site) admit() {
+	s.t.Helper()
 	s.server.awaitOutput("?code=")
 	s.awaitHealthy()
 	s.Link = regexp.MustCompile(`http\S+\?code=\S+`).FindString(s.server.output.String())

@@ -113,7 +113,7 @@ func TestNodeScripts(t *testing.T) {
 
 	s.writeFile("prolog.fails", "checking\n/data is not mounted\n")
 	id := s.wrap("true")
-	s.awaitShown(id, "to be requeued", func(job wire.Job) bool { return job.Failure != nil })
+	s.comesToBe(id, "to be requeued", func(job wire.Job) bool { return job.Failure != nil })
 	if job := s.shown(id); job.Failure.Fault != cluster.FaultProlog || job.Failure.Incident != 1 || len(job.Attempts) != 1 || job.Attempts[0].Charge != 0 {
 		t.Errorf("after a failed prolog: %+v, %+v", job.Failure, job.Attempts)
 	}
@@ -199,7 +199,7 @@ func TestAPrologThatFailsOnTheSecondNodeStopsTheWholeJob(t *testing.T) {
 	s.startAgent("n2", "--prolog", s.nodeScript("prolog", ""))
 	s.writeFile("prolog.fails", "no network")
 	id := s.wrap("echo ran >> runs", "--nodes=2")
-	s.awaitShown(id, "to be requeued", func(job wire.Job) bool { return job.Failure != nil })
+	s.comesToBe(id, "to be requeued", func(job wire.Job) bool { return job.Failure != nil })
 	nodes := decode[[]wire.Node](t, s.must("nodes", "--json"))
 	if failure := s.shown(id).Failure; failure.Fault != cluster.FaultProlog || nodes[0].Drain != "" || nodes[1].Drain == "" {
 		t.Errorf("the job has %+v, and the nodes are drained for %q and %q", failure, nodes[0].Drain, nodes[1].Drain)

@@ -23,11 +23,6 @@ func (s *site) operate(path string, body object) string {
 
 func (s *site) shown(id string) wire.Job { return decode[wire.Job](s.t, s.must("show", id, "--json")) }
 
-func (s *site) awaitShown(id, what string, holds func(wire.Job) bool) {
-	s.t.Helper()
-	eventually(s.t, "job "+id+" "+what, func() bool { return holds(s.shown(id)) })
-}
-
 const badDayPeople = `
 [[user]]
 name = "alice"
@@ -87,7 +82,7 @@ func TestABadDay(t *testing.T) {
 	s.operate("/operations/resume", object{})
 	bob.must("wait", waiting)
 	wantFailure(t, alice.run("submit", "-A", "lab", "--wrap", "true"), "suspended you", "Filling /data")
-	alice.awaitShown(running, "to be requeued", func(job wire.Job) bool { return job.WaitsFor == cluster.WaitHeld })
+	alice.comesToBe(running, "to be requeued", func(job wire.Job) bool { return job.WaitsFor == cluster.WaitHeld })
 	if seen := bob.run("queue"); strings.Contains(seen.Stdout+seen.Stderr, "Filling") {
 		t.Errorf("bob reads the reason: %+v", seen)
 	}

@@ -63,14 +63,20 @@ type process struct {
 func startProcess(t testing.TB, home string, args ...string) *process {
 	t.Helper()
 	p := &process{t: t, home: home, args: args}
+	p.run()
+	return p
+}
+
+// run starts the process for the first time.
+func (p *process) run() {
+	p.t.Helper()
 	p.start()
-	t.Cleanup(func() {
+	p.t.Cleanup(func() {
 		p.signal(syscall.SIGTERM)
-		if t.Failed() {
-			t.Logf("allot %s:\n%s", strings.Join(p.args, " "), p.output)
+		if p.t.Failed() {
+			p.t.Logf("allot %s:\n%s", strings.Join(p.args, " "), p.output)
 		}
 	})
-	return p
 }
 
 // start runs the process, or runs it again after kill.

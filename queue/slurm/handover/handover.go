@@ -84,10 +84,11 @@ func Main(ctx context.Context, in io.Reader, out, complaints io.Writer) int {
 }
 
 func (j Job) submit(ctx context.Context) ([]byte, error) {
-	account, err := user.Current()
+	account, err := user.Current() // a copy
 	if err != nil {
 		return nil, err
 	}
+	account.HomeDir = cmp.Or(os.Getenv("HOME"), account.HomeDir)
 	expand := func(path string) string {
 		if path == "~" || strings.HasPrefix(path, "~/") {
 			return account.HomeDir + path[1:]

@@ -2,10 +2,13 @@
 package slurmtest
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"allot/cluster/sharedtest"
@@ -21,7 +24,7 @@ type Cluster struct {
 }
 
 // eager has Slurm start jobs at once, and give up soon on a daemon that is away.
-const eager = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1,requeue_delay=1\n" +
+const eager = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1\n" +
 	"MessageTimeout=5\nKillWait=2\n"
 
 // Start starts a cluster of two nodes, which ends with the test. Conf is lines for slurm.conf.
@@ -76,4 +79,17 @@ func (c *Cluster) Must(name string, args ...string) string {
 func (c *Cluster) RestartController(signal string) {
 	c.t.Helper()
 	c.up("restart-controller", c.Dir, signal)
+}
+
+// Freeze stops a daemon, such as "slurmctld", until thaw is called or the test ends. It still takes connections, and answers none.
+func (c *Cluster) Freeze(daemon string) (thaw func()) {
+	c.t.Helper()
+	record, err := os.ReadFile(filepath.Join(c.Dir, "pids", daemon))
+	var pid int
+	if _, scanErr := fmt.Sscan(string(record), &pid); err != nil || scanErr != nil || syscall.Kill(pid, syscall.SIGSTOP) != nil {
+		c.t.Fatalf("cannot stop %s: %v", daemon, errors.Join(err, scanErr))
+	}
+	thaw = func() { _ = syscall.Kill(pid, syscall.SIGCONT) }
+	c.t.Cleanup(thaw)
+	return thaw
 }
