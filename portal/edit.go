@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -63,7 +64,7 @@ func (p *Portal) Edit(ctx context.Context, actor Actor, ref cluster.JobRef, opti
 		return Edited{}, err
 	}
 	edited, err := present.Edit(options, sbatch.Target{
-		Site: snapshot.Site, Nodes: snapshot.Nodes, User: job.User, Now: p.now(), SendsMail: p.mail != nil, Standings: snapshot.Standings,
+		Site: knowing(snapshot.Site, job), Nodes: snapshot.Nodes, User: job.User, Now: p.now(), SendsMail: p.mail != nil, Standings: snapshot.Standings,
 	})
 	if err != nil {
 		return Edited{}, err
@@ -86,6 +87,22 @@ func (p *Portal) Edit(ctx context.Context, actor Actor, ref cluster.JobRef, opti
 	}
 	view, err := p.Job(ctx, actor, ref)
 	return Edited{view, edited.Warnings}, err
+}
+
+// knowing lets a job keep an account or a QOS that only another scheduler has.
+func knowing(site *cluster.Site, job cluster.Job) *cluster.Site {
+	account, qos := job.Spec.Account, job.Spec.QOS
+	if _, hasQOS := site.QOS[qos]; hasQOS && site.HasAccount(account) {
+		return site
+	}
+	wider := site.Clone()
+	wider.QOS[qos] = cmp.Or(site.QOS[qos], cluster.NewQOS(qos))
+	if members := []cluster.UserName{job.User}; account.IsRepo() && !site.HasAccount(account) {
+		wider.Repos[account] = cluster.Repo{Name: account, Members: members}
+	} else if !site.HasAccount(account) {
+		wider.Facilities[account.Facility()] = cluster.Facility{Name: account.Facility(), Members: members}
+	}
+	return wider
 }
 
 // Requeue runs a job again from the start, under the same id: one that runs, an array's running tasks,

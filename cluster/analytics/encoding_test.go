@@ -28,7 +28,7 @@ func layoutOf(t reflect.Type) string {
 
 // Rows are written as they are in memory, so an older cache under the same name would be misread without an error.
 func TestFormatChangesWithTheTable(t *testing.T) {
-	const name, sum = "table 2 ", 2159147153
+	const name, sum = "table 3 ", 2359702299
 	layout := fmt.Sprint(layoutOf(reflect.TypeFor[Table]()), EndStates)
 	if got := crc32.ChecksumIEEE([]byte(layout)); got != sum || !strings.HasPrefix(Format, name) {
 		t.Errorf("give Format a new number, and put it here with the sum %d of\n%s", got, layout)

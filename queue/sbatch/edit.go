@@ -52,6 +52,7 @@ func (e Editable) Edit(words []string, t Target) (Edited, error) {
 	request.Warnings = k.warnings.inLineOrder()
 	request.amend = func(spec *cluster.JobSpec) {
 		spec.Hold, spec.Retries, spec.Dsub, spec.Labels = e.Spec.Hold, e.Spec.Retries, e.Spec.Dsub, e.Spec.Labels
+		spec.Outside = e.Spec.Outside
 		if spec.Shape.ScratchUpTo = e.Spec.Shape.ScratchUpTo; !resized {
 			spec.Shape = e.Spec.Shape
 		}

@@ -143,16 +143,13 @@ func (b *Backend) seek(ctx context.Context) error {
 }
 
 func (b *Backend) soughtJobs(now time.Time, slowToo bool) (refs []cluster.JobRef) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.mirror == nil || b.mirror.listedAt.IsZero() {
-		return nil
-	}
-	for _, f := range b.mirror.sought {
-		if f.isSought(b.mirror) && (slowToo || f.soughtSince.IsZero() || now.Sub(f.soughtSince) < seekSlowly) {
-			refs = append(refs, f.Ref())
+	b.look(func(m *mirror) {
+		for _, f := range m.sought {
+			if f.isSought(m) && (slowToo || f.soughtSince.IsZero() || now.Sub(f.soughtSince) < seekSlowly) {
+				refs = append(refs, f.Ref())
+			}
 		}
-	}
+	})
 	return refs
 }
 

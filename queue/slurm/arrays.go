@@ -26,7 +26,7 @@ func (a *array) isNewerThan(poll pollNumber) bool { return a.arrivedIn >= poll }
 // standsForMany reports whether a line is of an array's tasks that have no record of their own in Slurm.
 // The last of them has the array's id, and so looks alike until it starts.
 func (f *followed) standsForMany(r *row) bool {
-	return r.tasks.Len() > 1 || r.id == r.array && r.state == "PENDING" && r.restarts == 0 && f.array.tasks[r.tasks[0].First] == nil
+	return r.tasks.Len() > 1 || r.id == r.array && r.state == statePending && r.restarts == 0 && f.array.tasks[r.tasks[0].First] == nil
 }
 
 func (b *batch) applyToMany(f *followed, r *row) error {

@@ -57,6 +57,7 @@ type Backend struct {
 	mirror *mirror    // nil when it must be read from the database again
 	agents map[cluster.NodeName]cluster.NodeReport
 	polls  pollNumber
+	heard  time.Time
 	outage cluster.Outage
 }
 
@@ -125,6 +126,7 @@ func (b *Backend) commit(apply func(*batch) error) error {
 		now: b.clock().UTC().Truncate(time.Microsecond), names: b.translator.Names(),
 		changed: map[*followed]bool{}, touched: map[cluster.AttemptID]*attempt{},
 	}
+	var refused refusal
 	err := b.store.Write(context.Background(), func(tx *store.Tx) (err error) {
 		if c.tx, c.mirror = tx, b.mirror; c.mirror == nil {
 			if c.mirror, err = restore(tx, b.agents, c.now); err != nil {
@@ -132,11 +134,12 @@ func (b *Backend) commit(apply func(*batch) error) error {
 			}
 		}
 		if err := apply(c); err != nil {
+			refused, _ = errors.AsType[refusal](err)
 			return err
 		}
 		return c.finish()
 	})
-	if refused, is := errors.AsType[refusal](err); is {
+	if refused.error != nil {
 		return refused.error
 	}
 	if err != nil {
@@ -146,10 +149,20 @@ func (b *Backend) commit(apply func(*batch) error) error {
 		}
 		return cluster.NotSaved(err)
 	}
-	if b.mirror = c.mirror; c.wake {
+	if b.mirror, b.heard = c.mirror, c.Heard; c.wake {
 		b.publish(c.view)
 	}
 	return nil
+}
+
+// look reads the mirror, if it is in memory, and returns it.
+func (b *Backend) look(read func(*mirror)) *mirror {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.mirror != nil {
+		read(b.mirror)
+	}
+	return b.mirror
 }
 
 // finish writes the notices that the batch's jobs asked for, and brings the snapshot up to date.

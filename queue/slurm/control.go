@@ -61,6 +61,9 @@ func (b *Backend) Control(ctx context.Context, control cluster.Control) ([]error
 		for i, one := range control.Jobs {
 			job, err := r.Job(one.Job)
 			if refusals[i] = cmp.Or(err, checkControl(control, job)); refusals[i] == nil {
+				if one.Hold == cluster.HeldByUser && job.Hold == cluster.HeldByTechstaff {
+					one.Hold = job.Hold // its user could otherwise release it
+				}
 				names[i], alike[one.Hold] = slurmRef(job.Ref()), append(alike[one.Hold], i)
 			}
 		}
@@ -144,13 +147,13 @@ func isOnlyAboutEndedTasks(err error) bool {
 
 // noteCancel goes before the command, since the poll may see the job's end first.
 func (b *Backend) noteCancel(control cluster.Control, places []int, note string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for i := 0; i < len(places) && b.mirror != nil; i++ {
-		if f := b.mirror.find(control.Jobs[places[i]].Job); f != nil {
-			f.cancelNote = note
+	b.look(func(m *mirror) {
+		for _, i := range places {
+			if f := m.find(control.Jobs[i].Job); f != nil {
+				f.cancelNote = note
+			}
 		}
-	}
+	})
 }
 
 // runningAttempt finds the attempt of a job that runs.
@@ -230,7 +233,10 @@ func (b *Backend) Requeue(ctx context.Context, asked cluster.Requeue, entry clus
 	if err := b.command(ctx, "scontrol", verb, strings.Join(refs, ",")); err != nil {
 		return err
 	}
-	return b.confirm(ctx, entry)
+	if asked.Hold == cluster.HeldByTechstaff { // requeuehold leaves a hold that the job's user may release
+		err = b.command(ctx, "scontrol", "hold", strings.Join(refs, ","))
+	}
+	return cmp.Or(b.confirm(ctx, entry), err)
 }
 
 // Signal passes a signal on to a running attempt.

@@ -20,7 +20,7 @@ func (b *Backend) Edit(ctx context.Context, edit cluster.Edit, entry cluster.Aud
 	if !reflect.DeepEqual(job.Spec, edit.Before) {
 		return cluster.Conflictf("job %d was edited meanwhile: look at it, and try again", edit.Job)
 	}
-	changes, err := b.changesFor(job.User, edit)
+	changes, err := b.changesFor(ctx, job.User, edit)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (b *Backend) Edit(ctx context.Context, edit cluster.Edit, entry cluster.Aud
 	})
 }
 
-func (b *Backend) changesFor(user cluster.UserName, edit cluster.Edit) ([]string, error) {
+func (b *Backend) changesFor(ctx context.Context, user cluster.UserName, edit cluster.Edit) ([]string, error) {
 	was, is := edit.Before, edit.After
 	if was.Shape != is.Shape || !slices.Equal(was.NodeList, is.NodeList) || was.Constraint != is.Constraint || !was.Deadline.Equal(is.Deadline) || was.TimeMin != is.TimeMin {
 		return nil, cluster.Invalidf("this site's jobs run in Slurm, so a job's size, nodes and deadline cannot be edited: cancel it, and submit it again with the change")
@@ -61,9 +61,16 @@ func (b *Backend) changesFor(user cluster.UserName, edit cluster.Edit) ([]string
 	if is.Array != nil {
 		change(was.Array.MaxRunning != is.Array.MaxRunning, "ArrayTaskThrottle", strconv.Itoa(is.Array.MaxRunning))
 	}
-	// The server's role in Slurm passes limits that the job's owner could not, so the job is routed as a new one would be.
 	if was.KeepsAge(is) && slices.Equal(was.Partitions, is.Partitions) && slices.Equal(was.Exclude, is.Exclude) {
 		return changes, nil
+	}
+	// The server's role in Slurm passes limits that the job's owner could not, so Slurm first judges it as a new job of theirs.
+	flags, err := b.flagsFor(user, is, cluster.Batch{})
+	if err == nil {
+		_, err = b.tryOut(ctx, user, flags)
+	}
+	if err != nil && !strings.Contains(err.Error(), "not available") {
+		return nil, err
 	}
 	snapshot := b.Snapshot()
 	route, err := b.translator.Names().Route(policy.Asked{User: user, Spec: is, Snapshot: snapshot, Now: b.clock()})

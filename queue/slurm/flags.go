@@ -182,12 +182,8 @@ func (b *Backend) typeOf(spec *cluster.JobSpec, snapshot *cluster.Snapshot) (gpu
 	if wanted == "" {
 		return "", nil
 	}
-	b.mu.Lock()
 	var machines map[cluster.NodeName]machine
-	if b.mirror != nil {
-		machines = b.mirror.layout.machines // replaced whole, never changed
-	}
-	b.mu.Unlock()
+	b.look(func(m *mirror) { machines = m.layout.machines }) // replaced whole, never changed
 	var types []string
 	for _, node := range snapshot.Nodes {
 		theirs := machines[node.Name].gpuTypes

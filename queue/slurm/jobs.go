@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"allot/cluster"
@@ -12,7 +13,7 @@ import (
 
 // applyLine takes in one of squeue's lines that is new.
 func (b *batch) applyLine(l line, poll pollNumber) error {
-	r, known := l.row, &knownLine{}
+	r, known := l.row, &knownLine{rank: strings.Clone(l.rank), pending: l.row.state == statePending}
 	b.lines[l.sum] = known
 	defer known.listIn(poll)
 	if b.isHistory(r) {

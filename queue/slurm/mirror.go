@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"hash/maphash"
 	"time"
 
 	"allot/cluster"
@@ -55,6 +54,7 @@ type mirror struct {
 	statuses map[cluster.NodeName]cluster.NodeStatus
 	nodes    []cluster.Node
 	tariffs  map[cluster.PartitionName]cluster.Tariff
+	models   map[string]cluster.GPUModelName // by Slurm's type
 
 	jobs        map[cluster.JobID]*followed // jobs and arrays, by Slurm's id
 	attempts    map[cluster.AttemptID]*attempt
@@ -69,7 +69,6 @@ type mirror struct {
 	reserved    map[cluster.ReservationName][]cluster.NodeName
 	terms       []cluster.ReservedNode
 
-	seed  maphash.Seed
 	lines map[uint64]*knownLine
 	// listedAt is when the last listing was asked for. It is zero until one has been applied.
 	listedAt time.Time
@@ -86,7 +85,7 @@ func restore(tx *store.Tx, agents map[cluster.NodeName]cluster.NodeReport, now t
 		return nil, err
 	}
 	m := &mirror{
-		site: site, agents: agents, seed: maphash.MakeSeed(), statuses: map[cluster.NodeName]cluster.NodeStatus{},
+		site: site, agents: agents, statuses: map[cluster.NodeName]cluster.NodeStatus{},
 		jobs: map[cluster.JobID]*followed{}, attempts: map[cluster.AttemptID]*attempt{}, sendings: map[string]*sending{},
 		clocks: map[cluster.GrantName]*cluster.Promise{}, lines: map[uint64]*knownLine{}, arrived: map[string]cluster.JobID{},
 	}

@@ -134,13 +134,7 @@ func (m *mirror) hardwareOf(of machine) cluster.Hardware {
 		}
 	}
 	for i, gpuType := range of.gpuTypes {
-		gpu := cluster.GPU{UUID: placeOf(of.name, i), Index: i}
-		if i > 0 && gpuType == of.gpuTypes[i-1] {
-			gpu.Model = hardware.GPUs[i-1].Model
-		} else {
-			gpu.Model = modelOf(m.site, gpuType)
-		}
-		hardware.GPUs = append(hardware.GPUs, gpu)
+		hardware.GPUs = append(hardware.GPUs, cluster.GPU{UUID: placeOf(of.name, i), Index: i, Model: m.model(gpuType)})
 	}
 	return hardware
 }
@@ -155,7 +149,7 @@ func (m *mirror) joinNodes() {
 		_, hasAgent := m.agents[node.Name]
 		return node.Report == nil && hasAgent
 	})
-	m.tariffs, m.stale = map[cluster.PartitionName]cluster.Tariff{}, everything
+	m.tariffs, m.models, m.stale = map[cluster.PartitionName]cluster.Tariff{}, map[string]cluster.GPUModelName{}, everything
 }
 
 func (m *mirror) node(name cluster.NodeName) (int, bool) {
@@ -167,6 +161,13 @@ func (m *mirror) gpusOf(name cluster.NodeName) []cluster.GPU {
 		return m.nodes[i].Hardware.GPUs
 	}
 	return nil
+}
+
+func (m *mirror) model(gpuType string) cluster.GPUModelName {
+	if m.models[gpuType] == "" {
+		m.models[gpuType] = modelOf(m.site, gpuType)
+	}
+	return m.models[gpuType]
 }
 
 func (m *mirror) tariff(partition cluster.PartitionName) cluster.Tariff {

@@ -54,7 +54,7 @@ func (b *batch) outsideSpec(r *row) *cluster.JobSpec {
 		spec.Shape.GPUs = cluster.GPURequest{Count: r.held.gpus, Per: cluster.PerJob}
 	}
 	if r.held.gpuType != "" {
-		spec.Shape.GPUs.Model = modelOf(b.site, r.held.gpuType)
+		spec.Shape.GPUs.Model = b.model(r.held.gpuType)
 	}
 	terms := r.terms
 	for terms.Partition = range strings.SplitSeq(r.terms.Partition, ",") {

@@ -108,7 +108,7 @@ func (m *mirror) sharesOf(r *row) (shares []cluster.Share, counts cluster.GPUCou
 			if index < len(present) {
 				gpu = present[index]
 			} else {
-				gpu.Model = modelOf(m.site, r.held.gpuType)
+				gpu.Model = m.model(r.held.gpuType)
 			}
 			share.GPUs, counts = append(share.GPUs, gpu.UUID), counts.Plus(gpu.Model, 1)
 		}

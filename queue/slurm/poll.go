@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"hash/maphash"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,12 +38,14 @@ type poller struct {
 	hasPolled   atomic.Bool
 
 	// The loop's own.
-	usual    time.Duration
-	caughtUp bool
+	seed         maphash.Seed
+	usual        time.Duration
+	listingBytes int
+	caughtUp     bool
 }
 
 func newPoller() poller {
-	return poller{asked: make(chan chan struct{}, 1024), introduced: map[string]bool{}}
+	return poller{asked: make(chan chan struct{}, 1024), introduced: map[string]bool{}, seed: maphash.MakeSeed()}
 }
 
 // Follow keeps the mirror current until ctx ends.
@@ -133,9 +136,7 @@ func (b *Backend) noteOutage(cause string) {
 	if b.outage.Cause != cause {
 		b.log.Warn("cannot follow Slurm", "cause", cause)
 	}
-	if b.outage.Cause = cause; b.mirror != nil {
-		b.outage.Heard = b.mirror.Heard
-	}
+	b.outage = cluster.Outage{Heard: b.heard, Cause: cause}
 	b.publish(*b.Snapshot())
 }
 
@@ -211,9 +212,8 @@ func (b *Backend) watch(ask func() error) error {
 }
 
 func (b *Backend) takeLayout(ctx context.Context, nodes layout) error {
-	b.mu.Lock()
-	first := b.mirror != nil && b.mirror.Heard.IsZero() && b.mirror.layout.machines == nil
-	b.mu.Unlock()
+	var first bool
+	b.look(func(m *mirror) { first = m.Heard.IsZero() && m.layout.machines == nil })
 	var settings string
 	if first {
 		var err error
@@ -235,21 +235,20 @@ func (b *Backend) takeLayout(ctx context.Context, nodes layout) error {
 }
 
 func (b *Backend) applyListing(ctx context.Context, said answers) error {
-	var changed []line
-	var started []*row
+	lines, err := linesOf(said.jobs, b.delimiter, b.seed)
+	listed := len(lines)
 	var from *mirror
-	err := b.commit(func(c *batch) (err error) {
-		if changed, err = c.changedLines(said.jobs, b.delimiter, said.poll); err != nil {
-			return refusal{err}
-		}
-		from, started, c.quiet = c.mirror, c.unplaced(changed), true
-		return nil
-	})
-	if err != nil {
-		return err
+	if err == nil {
+		from = b.look(func(m *mirror) { lines = m.dropKnown(lines, b.delimiter, said.poll) })
+		err = readLines(lines, b.delimiter)
 	}
-	b.introduce(ctx, rowsOf(changed))
-	b.findPlacements(ctx, started, strings.Count(said.jobs, "\n"))
+	if err != nil {
+		return fmt.Errorf("cannot read squeue's answer: %w", err)
+	}
+	var started []*row
+	b.look(func(m *mirror) { started = m.unplaced(lines) })
+	b.introduce(ctx, rowsOf(lines))
+	b.findPlacements(ctx, started, listed)
 	// A mirror that was read afresh in between knows none of the unchanged lines, and would take their jobs as gone.
 	whole := func(apply func(*batch) error) error {
 		return b.commit(func(c *batch) error {
@@ -259,7 +258,7 @@ func (b *Backend) applyListing(ctx context.Context, said answers) error {
 			return apply(c)
 		})
 	}
-	for some := range slices.Chunk(changed, rowsPerCommit) {
+	for some := range slices.Chunk(lines, rowsPerCommit) {
 		if err := cmp.Or(ctx.Err(), whole(func(c *batch) error { return c.applyLines(some, said.poll) })); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ type state string
 
 // Those that need more care than jobState gives.
 const (
+	statePending     state = "PENDING"
 	stateCompleting  state = "COMPLETING"
 	stateConfiguring state = "CONFIGURING"
 	stateSuspended   state = "SUSPENDED"

@@ -18,7 +18,8 @@ func (b *batch) refreshView() (changed bool, err error) {
 		b.viewLoads()
 	}
 	if stale.waits {
-		all := waits{}
+		previous, _ := b.view.Waits.(waits)
+		all := make(waits, len(previous))
 		for f := range b.each {
 			if f.wait != nil {
 				all[f.ID] = f.wait

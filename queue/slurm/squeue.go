@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"slices"
+	"strings"
 
 	"allot/cluster"
 	"allot/queue/slurm/handover"
@@ -13,9 +15,12 @@ import (
 // listedFields is in the order that listedRow reads them. None changes by the second, so most lines are the same in each poll.
 var listedFields = []string{
 	"JobID", "ArrayJobID", "ArrayTaskID", "Command", "UserName", "Account", "QOS", "Partition", "Reservation", "Name", "tres-alloc", "NumTasks",
-	"TimeLimit", "State", "Reason", "PriorityLong", "RestartCnt", "exit_code", "NodeList", "BatchHost",
-	"SubmitTime", "EligibleTime", "StartTime", "EndTime", "WorkDir", "STDOUT", "STDERR", "Requeue",
+	"TimeLimit", "State", "RestartCnt", "exit_code", "NodeList", "BatchHost", "SubmitTime", "EligibleTime", "WorkDir", "STDOUT", "STDERR", "Requeue",
+	"Reason", "PriorityLong", "StartTime", "EndTime",
 }
+
+// rankFields is how many of the last fields Slurm changes for all waiting jobs at once, whenever it ranks them.
+const rankFields = 4
 
 func listedRow(cells []string) (*row, error) {
 	next := func() (cell string) {
@@ -29,10 +34,10 @@ func listedRow(cells []string) (*row, error) {
 	r.token, r.user = handover.TokenIn(next()), text(next())
 	r.terms = policy.Terms{Account: text(next()), QOS: text(next()), Partition: text(next()), Reservation: text(next())}
 	r.name, r.held, r.ranks, r.limit = text(next()), holdingOf(next()), number(next()), timeLimit(next())
-	r.state, r.reason, r.priority, r.restarts, r.exit = state(text(next())), text(next()), number(next()), number(next()), exitCode(next())
-	r.nodes, r.batchOn = text(next()), cluster.NodeName(text(next()))
-	r.submit, r.eligible, r.start, r.end = instant(next()), instant(next()), instant(next()), instant(next())
+	r.state, r.restarts, r.exit = state(text(next())), number(next()), exitCode(next())
+	r.nodes, r.batchOn, r.submit, r.eligible = text(next()), cluster.NodeName(text(next())), instant(next()), instant(next())
 	r.workDir, r.stdout, r.stderr, r.noRequeue = text(next()), text(next()), text(next()), next() == "0"
+	r.reason, r.priority, r.start, r.end = text(next()), number(next()), instant(next()), instant(next())
 	if r.id <= 0 || r.submit.IsZero() || r.user == "" {
 		return nil, fmt.Errorf("job %d lacks its id, user or time of submission", r.id)
 	}
@@ -42,37 +47,78 @@ func listedRow(cells []string) (*row, error) {
 // listJobs returns every job that Slurm's controller holds, those that have just ended too.
 func (b *Backend) listJobs(ctx context.Context) (string, error) {
 	// The format goes by the environment, which other accounts cannot read, so the delimiter stays unknown.
-	return b.runner.With("SQUEUE_FORMAT2="+formatOf(listedFields, b.delimiter)).Run(ctx, "squeue", "--all", "--local", "--noheader", "--noconvert", "--states=all", "--sort=i")
+	runner := b.runner.With("SQUEUE_FORMAT2=" + formatOf(listedFields, b.delimiter)).Expecting(b.listingBytes)
+	output, err := runner.Run(ctx, "squeue", "--all", "--local", "--noheader", "--noconvert", "--states=all", "--sort=i")
+	b.listingBytes = len(output)
+	return output, err
 }
 
-// line is one of squeue's, known by its hash.
+// line is one of squeue's, known by the hash of all but its rank.
 type line struct {
-	sum uint64
-	row *row
+	sum          uint64
+	record, rank string
+	row          *row // once it has been read
 }
 
-// changedLines notes that the jobs of unchanged lines are still listed, and reads the others.
-func (m *mirror) changedLines(output, delimiter string, poll pollNumber) (changed []line, err error) {
-	err = eachRecord(output, delimiter, len(listedFields), func(record string, cells []string) error {
-		sum := maphash.String(m.seed, record)
-		if known := m.lines[sum]; known != nil {
-			known.listIn(poll)
-			return nil
+func linesOf(output, delimiter string, seed maphash.Seed) ([]line, error) {
+	lines := make([]line, 0, strings.Count(output, "\n"))
+	err := eachRecord(output, delimiter, len(listedFields), func(record string, cells []string) error {
+		end := len(record)
+		for _, cell := range cells[len(cells)-rankFields:] {
+			end -= len(cell) + len(delimiter)
 		}
-		r, err := listedRow(cells)
-		changed = append(changed, line{sum, r})
-		return err
+		lines = append(lines, line{sum: maphash.String(seed, record[:end]), record: record, rank: record[end:]})
+		return nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot read squeue's answer: %w", err)
+	return lines, err
+}
+
+func readLines(lines []line, delimiter string) (err error) {
+	for i := 0; i < len(lines) && err == nil; i++ {
+		err = eachRecord(lines[i].record, delimiter, len(listedFields), func(_ string, cells []string) (err error) {
+			lines[i].row, err = listedRow(cells)
+			return err
+		})
 	}
-	return changed, nil
+	return err
+}
+
+// dropKnown notes that the jobs of some lines are still listed, and returns the lines that say something new.
+func (m *mirror) dropKnown(lines []line, delimiter string, poll pollNumber) []line {
+	return slices.DeleteFunc(lines, func(l line) bool {
+		known := m.lines[l.sum]
+		if known == nil || known.rank != l.rank && !m.rerank(known, l.rank, delimiter) {
+			return false
+		}
+		known.listIn(poll)
+		return true
+	})
+}
+
+// rerank takes in a waiting job's new reason, priority and expected start, which are not stored. It leaves a hold to applyLine.
+func (m *mirror) rerank(known *knownLine, rank, delimiter string) bool {
+	if !known.pending || known.job.wait == nil || known.job.wait.priority == 0 {
+		return false
+	}
+	rank = strings.Clone(rank)
+	w := *known.job.wait
+	reason, rest, _ := strings.Cut(rank, delimiter)
+	priority, rest, _ := strings.Cut(rest, delimiter)
+	start, _, _ := strings.Cut(rest, delimiter)
+	if w.reason, w.priority, w.start = reason, number(priority), instant(start); w.priority == 0 {
+		return false
+	}
+	known.rank = rank
+	m.setWait(known.job, &w)
+	return true
 }
 
 // knownLine is a line that has been applied.
 type knownLine struct {
 	job      *followed // nil if it ended before allot began to follow Slurm
 	listedIn pollNumber
+	rank     string
+	pending  bool
 	// waiting is set if the line stands for an array's waiting tasks.
 	waiting cluster.TaskSet
 }

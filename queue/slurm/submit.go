@@ -190,8 +190,8 @@ func (b *batch) forgetSendings(readSince time.Time) error {
 }
 
 var (
-	errNoID   = errors.New("sbatch gave no job id")
-	givenID   = regexp.MustCompile(`(?m)^(\d+)(?:;\S+)?$`)
+	errNoID = errors.New("sbatch gave no job id")
+	givenID = regexp.MustCompile(`(?m)^(\d+)(?:;\S+)?$`)
 )
 
 // environmentOf adds the variables that sbatch forgets when it is given the environment in a file.

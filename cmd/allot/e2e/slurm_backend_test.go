@@ -67,7 +67,7 @@ func followsOutsideJobs(t *testing.T, s beforeSlurm) {
 		t.Errorf("job %+v", job)
 	}
 	s.comesToPrint("hello\n", "logs", id)
-	wantFailure(t, s.run("again", id), "sent straight to")
+	wantFailure(t, s.run("resubmit", id), "sent straight to")
 
 	array := s.sbatch("echo $SLURM_ARRAY_TASK_ID", "--array=1-3")
 	s.comesToBe(array, "complete", func(job wire.Job) bool { return job.State == cluster.Completed && job.Array.Completed == 3 })
@@ -80,7 +80,7 @@ func followsOutsideJobs(t *testing.T, s beforeSlurm) {
 func followsInTheBrowser(t *testing.T, s beforeSlurm) {
 	b := openTab(startChromium(t), t, s.URL)
 	b.signIn(s.Token)
-	b.open("/queue")
+	b.open("/jobs")
 	b.awaitLive()
 	b.mark()
 	id := s.sbatch("true", "--job-name=<b>pushed</b>", "--hold")
@@ -145,7 +145,9 @@ func refusesWhatSlurmCannot(t *testing.T, s beforeSlurm) {
 
 func catchesUp(t *testing.T, s beforeSlurm) {
 	guest := s.sbatch(s.untilFile("evicted"), "--qos=preemptable", "--nodes=2", "--gres=gpu:4")
-	s.comesToBe(guest, "a second old", func(job wire.Job) bool { return job.State == cluster.Running && job.Attempts[0].Elapsed > cluster.Second })
+	s.comesToBe(guest, "a second old", func(job wire.Job) bool {
+		return job.State == cluster.Running && job.Attempts[0].Elapsed > cluster.Second
+	})
 	s.server.signal(syscall.SIGTERM)
 
 	owner := s.sbatch("sleep 2; exit 5", "--qos=investor", "--gres=gpu:1")
@@ -267,6 +269,13 @@ func TestAServerThatIsNotRootSubmitsAsEachUser(t *testing.T) {
 	slurm.Must("sacctmgr", "--immediate", "modify", "user", "backup", "set", "AdminLevel=Operator")
 	eventually(t, "the role to count", func() bool { return gail.run("cancel", held).Code == 0 })
 	gail.comesTo(held, cluster.Cancelled)
+
+	// An Operator could give a job any QOS, and its owner may not.
+	slurm.Must("sacctmgr", "--immediate", "add", "qos", "closed")
+	s.apply("[[qos]]\nname = \"closed\"\n")
+	held = gail.atHome("games", "true", "--hold", "--time=5")
+	gail.must("edit", held, "--time=10")
+	eventually(t, "Slurm to refuse the QOS", func() bool { return strings.Contains(gail.run("edit", held, "--qos=closed").Stderr, "Invalid qos") })
 
 	stranger := slurm.Must("sbatch", "--parsable", "--hold", "--uid=backup", "--gid=backup", "--wrap=true")
 	if job := s.comesTo(stranger, cluster.Pending); job.User != "backup" {

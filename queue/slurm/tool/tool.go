@@ -28,6 +28,13 @@ type Runner struct {
 	Timeout time.Duration
 
 	variable string
+	expected int
+}
+
+// Expecting returns a runner that makes room for about so many bytes of output at once.
+func (r Runner) Expecting(bytes int) Runner {
+	r.expected = bytes + bytes/8
+	return r
 }
 
 // With returns a runner whose commands also get one NAME=value pair.
@@ -94,6 +101,7 @@ func (r Runner) Feed(ctx context.Context, name string, input io.Reader, program 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var out strings.Builder
+	out.Grow(r.expected)
 	var complaints bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
 	command.Env, command.Stdin, command.Stdout, command.Stderr = r.Env(), input, &out, &complaints
