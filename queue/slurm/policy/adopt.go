@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,12 +14,13 @@ type adoption struct {
 	cluster.Adoption
 	site    *cluster.Site
 	people  map[string]cluster.UserName // by their Unix account in lower case
+	joining map[cluster.Account][]cluster.UserName
 	adopted []record
 }
 
 // adopt changes site, which must be the caller's own copy.
 func (n *Names) adopt(site *cluster.Site) *adoption {
-	a := &adoption{Names: n, site: site, people: map[string]cluster.UserName{}}
+	a := &adoption{Names: n, site: site, people: map[string]cluster.UserName{}, joining: map[cluster.Account][]cluster.UserName{}}
 	for _, user := range site.Users {
 		a.people[strings.ToLower(user.UnixAccount)] = user.Name
 	}
@@ -44,6 +44,7 @@ func (n *Names) adopt(site *cluster.Site) *adoption {
 			a.adopted = append(a.adopted, r)
 		}
 	}
+	a.join()
 	// Left open, the first facility would give everyone an account that Slurm's administrators never made.
 	if first, exists := site.Facilities[cluster.FirstFacility]; exists && a.Accounts > 0 && n.there[first.Name.Account()] == "" {
 		first.Open = false
@@ -58,7 +59,12 @@ func number(text string) int {
 }
 
 func (a *adoption) qos(k key, theirs settings) bool {
-	name := cmp.Or(a.indexOf(a.site).qos[k.Name].QOS, cluster.QOSName(k.Name))
+	name := cluster.QOSName(k.Name)
+	for known := range a.site.QOS {
+		if qosName(known) == k.Name {
+			name = known
+		}
+	}
 	if strings.HasPrefix(k.Name, ownPrefix) || name == cluster.QOSOwner || !isPlainQOS(k.Name) || cluster.CheckName("QOS", name) != nil {
 		return false
 	}
@@ -105,23 +111,28 @@ func (a *adoption) association(k key, _ settings) bool {
 	if a.slurm.things[userKey(k.User)][defaultAccount] == k.Name && user.DefaultAccount == "" {
 		user.DefaultAccount = account
 	}
-	switch a.site.Users[user.Name] = user; {
-	case a.site.IsMember(user.Name, account):
-	case account.IsRepo():
-		repo := a.site.Repos[account]
-		repo.Members = withMember(repo.Members, user.Name)
-		a.site.Repos[account] = repo
-	default:
-		facility := a.site.Facilities[account.Facility()]
-		facility.Members = withMember(facility.Members, user.Name)
-		a.site.Facilities[facility.Name] = facility
-	}
+	a.site.Users[user.Name], a.joining[account] = user, append(a.joining[account], user.Name)
 	return true
 }
 
-func withMember(members []cluster.UserName, name cluster.UserName) []cluster.UserName {
-	at, _ := slices.BinarySearch(members, name)
-	return slices.Insert(slices.Clip(members), at, name)
+// join adds each account's people at once. A lead or a manager is a member already.
+func (a *adoption) join() {
+	for account, people := range a.joining {
+		facility, repo := a.site.Facilities[account.Facility()], a.site.Repos[account]
+		people = slices.DeleteFunc(people, func(name cluster.UserName) bool {
+			return slices.Contains(facility.Managers, name) || slices.Contains(repo.Leads, name)
+		})
+		with := func(members []cluster.UserName) []cluster.UserName {
+			return slices.Compact(slices.Sorted(slices.Values(slices.Concat(members, people))))
+		}
+		if account.IsRepo() {
+			repo.Members = with(repo.Members)
+			a.site.Repos[account] = repo
+		} else {
+			facility.Members = with(facility.Members)
+			a.site.Facilities[facility.Name] = facility
+		}
+	}
 }
 
 // person finds or makes the holder of a Unix account. Someone who only has the same name is not given it: that is for techstaff to say.

@@ -14,7 +14,11 @@ import (
 type failure struct {
 	commands []string
 	why      string
+	// futile says that they ran, and changed nothing. Only techstaff try those again.
+	futile bool
 }
+
+func (f failure) isOf(c cluster.MirrorChange) bool { return slices.Equal(f.commands, c.Commands) }
 
 // recordsAtOnce keeps a transaction short, since jobs wait for the same writer.
 const recordsAtOnce = 200
@@ -44,7 +48,15 @@ func (m Mirror) tidyRecords(ctx context.Context, p *plan) error {
 func (m Mirror) apply(ctx context.Context, c comparison, by cluster.UserName) (done []cluster.MirrorChange, err error) {
 	earlier := m.failures
 	m.failures = map[key]failure{}
-	for rest := c.changes; len(rest) > 0; {
+	rest := slices.DeleteFunc(slices.Clone(c.changes), func(c change) bool {
+		last := earlier[c.MirrorKey]
+		skip := by == "" && last.futile && last.isOf(c.MirrorChange)
+		if skip {
+			m.failures[c.MirrorKey] = last
+		}
+		return skip
+	})
+	for len(rest) > 0 {
 		n, commands := together(rest)
 		batch := rest[:n]
 		if rest = rest[n:]; batch[0].ahead != nil {
@@ -71,7 +83,7 @@ func (m Mirror) apply(ctx context.Context, c comparison, by cluster.UserName) (d
 		for _, change := range batch {
 			if refusal == nil {
 				done = append(done, change.MirrorChange)
-			} else if m.failures[change.MirrorKey] = (failure{change.Commands, refusal.Error()}); earlier[change.MirrorKey].why != refusal.Error() {
+			} else if m.failures[change.MirrorKey] = (failure{commands: change.Commands, why: refusal.Error()}); earlier[change.MirrorKey].why != refusal.Error() {
 				m.log.Warn("cannot change Slurm", "what", change.MirrorKey.String(), "error", refusal)
 			}
 		}

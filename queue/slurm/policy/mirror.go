@@ -84,7 +84,7 @@ func (m Mirror) describe(c comparison, last cluster.MirrorState) cluster.MirrorS
 	}
 	for i, change := range c.changes {
 		state.Changes[i], state.Since = change.MirrorChange, cmp.Or(last.Since, c.now)
-		if failed := m.failures[change.MirrorKey]; slices.Equal(failed.commands, change.Commands) {
+		if failed := m.failures[change.MirrorKey]; failed.isOf(change.MirrorChange) {
 			state.Changes[i].Failure = failed.why
 		}
 	}
@@ -116,22 +116,35 @@ func (m Mirror) reconcile(ctx context.Context) error {
 			return err
 		}
 		done, err := m.apply(ctx, c, "")
-		if undone := slices.DeleteFunc(slices.Clone(done), func(c cluster.MirrorChange) bool { return !c.Drift }); len(undone) > 0 {
+		done, readErr := m.settle(ctx, done)
+		if undone := slices.DeleteFunc(done, func(c cluster.MirrorChange) bool { return !c.Drift }); len(undone) > 0 {
 			state := m.State()
 			state.Undone, state.UndoneAt = undone, c.now
 			m.publish(ctx, state)
 		}
-		return cmp.Or(err, m.settle(ctx, len(done) > 0))
+		return cmp.Or(err, readErr)
 	})
 }
 
-// settle compares again after changes. Those may allow others, as a new QOS does in a partition, so the loop is woken for them.
-func (m Mirror) settle(ctx context.Context, progressed bool) error {
-	c, err := m.compare(ctx)
-	if err == nil && progressed && len(c.changes) > len(m.failures) {
-		m.Wake()
+// settle compares again after changes, and returns those that have held. One that is still to do has failed, whatever its command said.
+// They may allow others, as a new QOS does in a partition, so the loop is woken for those.
+func (m Mirror) settle(ctx context.Context, done []cluster.MirrorChange) ([]cluster.MirrorChange, error) {
+	for _, c := range done {
+		m.failures[c.MirrorKey] = failure{commands: c.Commands, why: "Slurm took the command, and is as it was", futile: true}
 	}
-	return err
+	c, err := m.compare(ctx)
+	left := map[key]failure{}
+	if err == nil {
+		for _, change := range c.changes {
+			if failed := m.failures[change.MirrorKey]; failed.isOf(change.MirrorChange) {
+				left[change.MirrorKey] = failed
+			} else if len(done) > 0 {
+				m.Wake()
+			}
+		}
+	}
+	m.failures = left
+	return slices.DeleteFunc(done, func(c cluster.MirrorChange) bool { return left[c.MirrorKey].futile }), err
 }
 
 // Wake has the loop make a pass soon.
@@ -164,8 +177,9 @@ func (m Mirror) Apply(ctx context.Context, planID string, by cluster.UserName) (
 			return cluster.Conflictf("the difference has changed since it was shown, so nothing was applied: read it again").InField("plan")
 		}
 		ctx := context.WithoutCancel(ctx) // a closed tab must not leave it half done
-		done, err = m.apply(ctx, c, by)
-		return cmp.Or(err, m.settle(ctx, false))
+		ran, applyErr := m.apply(ctx, c, by)
+		done, err = m.settle(ctx, ran)
+		return cmp.Or(applyErr, err)
 	})
 	return done, err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"allot/cluster"
@@ -73,7 +74,7 @@ func read(ctx context.Context, runner tool.Runner) (*reading, error) {
 	show := func(what string, columns ...string) []string {
 		return []string{"sacctmgr", "--noheader", "--parsable2", "show", what, "format=" + strings.Join(columns, ",")}
 	}
-	for _, step := range []struct {
+	steps := []struct {
 		command []string
 		readRow func(string)
 	}{
@@ -83,16 +84,20 @@ func read(ctx context.Context, runner tool.Runner) (*reading, error) {
 		{[]string{"scontrol", "--oneliner", "--all", "show", "partition"}, r.readPartition},
 		{[]string{"scontrol", "--oneliner", "show", "reservation"}, r.readReservation},
 		{[]string{"sinfo", "--all", "--noheader", "--Node", "--format=%N|%E"}, r.readNode},
-	} {
-		out, err := runner.Run(ctx, step.command[0], step.command[1:]...)
-		if err != nil {
-			return nil, err
-		}
-		for line := range strings.Lines(out) {
+	}
+	// Each spends its time waiting for a daemon, and the back end's poll may be waiting for them.
+	outs, errs := make([]string, len(steps)), make([]error, len(steps))
+	var running sync.WaitGroup
+	for i, step := range steps {
+		running.Go(func() { outs[i], errs[i] = runner.Run(ctx, step.command[0], step.command[1:]...) })
+	}
+	running.Wait()
+	for i, step := range steps {
+		for line := range strings.Lines(outs[i]) {
 			step.readRow(strings.TrimRight(line, "\n"))
 		}
 	}
-	return r, nil
+	return r, cmp.Or(errs...)
 }
 
 func (r *reading) readConfig(text string) {

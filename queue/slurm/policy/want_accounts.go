@@ -155,7 +155,8 @@ func (w *wishes) wantPeople() {
 	for _, user := range cluster.Sorted(w.site.Users) {
 		name, isBarred := strings.ToLower(user.UnixAccount), user.Disabled || w.site.Operations.Suspended[user.Name].InForce()
 		switch {
-		case name == root:
+		case name == root: // it has an account of its own, and must never be barred
+			w.wantPerson(user, slices.DeleteFunc(of[user.Name], func(a cluster.Account) bool { return !w.site.IsMember(user.Name, a) }), false)
 		case name == "":
 			if slices.ContainsFunc(of[user.Name], func(a cluster.Account) bool { return w.site.IsMember(user.Name, a) }) {
 				w.note(noteNoAccount, string(user.Name))
