@@ -123,7 +123,7 @@ func (p *Portal) adoptHistory(ctx context.Context, actor Actor, days int) Adopte
 	}
 	switch {
 	case errors.Is(err, errNoJobs):
-		return AdoptedHistory{Outcome: "Slurm has no earlier runs in that time."}
+		return AdoptedHistory{Outcome: "There was no history to import: Slurm has no earlier runs in that time."}
 	case err != nil:
 		return AdoptedHistory{Import: view.ID, Outcome: "The import of Slurm's history failed: " + err.Error() + "."}
 	}

@@ -50,7 +50,7 @@ func (m Mirror) apply(ctx context.Context, c comparison, by cluster.UserName) (d
 	m.failures = map[key]failure{}
 	rest := slices.DeleteFunc(slices.Clone(c.changes), func(c change) bool {
 		last := earlier[c.MirrorKey]
-		skip := by == "" && last.futile && last.isOf(c.MirrorChange)
+		skip := by == "" && last.futile
 		if skip {
 			m.failures[c.MirrorKey] = last
 		}

@@ -94,7 +94,7 @@ func (w *wishes) guestPartition(name, nodes string, home cluster.PartitionName, 
 	s := settings{nodeList: nodes, maxTime: timeLimit(longest), billing: w.weights(home)}
 	for _, copied := range []setting{"AllowGroups", allowAccounts, "DenyAccounts", priorityTier} {
 		if value := w.slurm.things[partitionKey(string(home))][copied]; value != "" && value != "ALL" {
-			s[copied] = strings.Join(slices.DeleteFunc(split(value), func(name string) bool { return !isPlain(name) }), ",")
+			s[copied] = cmp.Or(strings.Join(slices.DeleteFunc(split(value), func(name string) bool { return !isPlain(name) }), ","), root)
 		}
 	}
 	return partition{name, s}

@@ -65,6 +65,7 @@ func (m Mirror) compare(ctx context.Context) (c comparison, err error) {
 			m.picked[k] = wanted.settings[nodeList]
 		}
 	}
+	m.keepFailuresOf(c.plan)
 	if err := m.tidyRecords(ctx, c.plan); err != nil {
 		return c, err
 	}
@@ -84,9 +85,7 @@ func (m Mirror) describe(c comparison, last cluster.MirrorState) cluster.MirrorS
 	}
 	for i, change := range c.changes {
 		state.Changes[i], state.Since = change.MirrorChange, cmp.Or(last.Since, c.now)
-		if failed := m.failures[change.MirrorKey]; failed.isOf(change.MirrorChange) {
-			state.Changes[i].Failure = failed.why
-		}
+		state.Changes[i].Failure = m.failures[change.MirrorKey].why
 	}
 	if len(state.Include.Missing) > 0 {
 		state.Include.Since = cmp.Or(last.Include.Since, c.now)
@@ -133,18 +132,23 @@ func (m Mirror) settle(ctx context.Context, done []cluster.MirrorChange) ([]clus
 		m.failures[c.MirrorKey] = failure{commands: c.Commands, why: "Slurm took the command, and is as it was", futile: true}
 	}
 	c, err := m.compare(ctx)
-	left := map[key]failure{}
-	if err == nil {
-		for _, change := range c.changes {
-			if failed := m.failures[change.MirrorKey]; failed.isOf(change.MirrorChange) {
-				left[change.MirrorKey] = failed
-			} else if len(done) > 0 {
-				m.Wake()
-			}
+	if err != nil {
+		clear(m.failures)
+	} else if len(done) > 0 && len(c.changes) > len(m.failures) {
+		m.Wake()
+	}
+	return slices.DeleteFunc(done, func(c cluster.MirrorChange) bool { return m.failures[c.MirrorKey].futile }), err
+}
+
+// keepFailuresOf forgets the failures of changes that are no longer wanted.
+func (m Mirror) keepFailuresOf(p *plan) {
+	kept := map[key]failure{}
+	for _, c := range p.changes {
+		if failed := m.failures[c.MirrorKey]; failed.isOf(c.MirrorChange) {
+			kept[c.MirrorKey] = failed
 		}
 	}
-	m.failures = left
-	return slices.DeleteFunc(done, func(c cluster.MirrorChange) bool { return left[c.MirrorKey].futile }), err
+	m.failures = kept
 }
 
 // Wake has the loop make a pass soon.

@@ -103,9 +103,6 @@ func (n *Names) accountName(account cluster.Account) string {
 	return name
 }
 
-// Knows reports whether Slurm had an account when it was last read.
-func (n *Names) Knows(account string) bool { return n.slurm.has(accountKey(strings.ToLower(account))) }
-
 // Terms is what Slurm says of a job, in its own names. A job that has started has one partition.
 type Terms struct {
 	Account     string

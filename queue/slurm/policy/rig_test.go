@@ -3,8 +3,6 @@ package policy_test
 import (
 	"context"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,24 +157,6 @@ func (r *rig) everything() string {
 		r.sacctmgr("show association"), r.sacctmgr("show qos"), r.sacctmgr("show user"), r.sacctmgr("show transactions format=Action,Where,Info"),
 		r.slurm.Must("scontrol", "show", "reservation"), r.slurm.Must("sinfo", "--list-reasons"),
 	}, "\n")
-}
-
-// install does what the include file's header asks of techstaff.
-func (r *rig) install() {
-	r.t.Helper()
-	include := filepath.Join(filepath.Dir(r.slurm.Runner.Conf), "allot.conf")
-	text := r.plan().Include.Text
-	conf, err := os.ReadFile(r.slurm.Runner.Conf)
-	r.ok(err)
-	lines := slices.DeleteFunc(strings.Split(string(conf), "\n"), func(line string) bool {
-		key, _, _ := strings.Cut(strings.ToLower(line), "=")
-		return key != "partitionname" && strings.Contains(strings.ToLower(text), "\n"+key+"=") || strings.HasPrefix(line, "Include")
-	})
-	first := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "PartitionName") })
-	r.ok(os.WriteFile(include, []byte(text), 0o644))
-	r.ok(os.WriteFile(r.slurm.Runner.Conf, []byte(strings.Join(slices.Insert(lines, first, "Include "+include), "\n")), 0o644))
-	r.slurm.Must("scontrol", "reconfigure")
-	r.want(r.plan().Include.Missing, []cluster.MirrorValue(nil))
 }
 
 // job is an hour on some GPUs of one node, as the portal would resolve it.

@@ -1,7 +1,10 @@
 package policy_test
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +14,7 @@ import (
 	"allot/portal"
 	"allot/queue/slurm/policy"
 	"allot/queue/slurm/slurmtest"
+	"allot/queue/slurm/tool"
 	"allot/store"
 )
 
@@ -32,6 +36,7 @@ func TestPolicyInARealSlurm(t *testing.T) {
 	r.step("only the difference that was shown is applied", r.appliesWhatWasShown)
 	r.step("a second reconcile changes nothing", r.isIdempotent)
 	r.step("drift is reported, and what is not managed is left", r.reportsDrift)
+	r.step("a command without effect has failed", r.ignoresChanges)
 	r.step("user text is never syntax", r.keepsTextAsText)
 	r.step("a change that Slurm refuses waits, with the reason", r.reportsRefusal)
 	r.step("Slurm's own drains stay", r.drains)
@@ -283,7 +288,8 @@ func (r *rig) ownerPreempts() {
 	r.purchase()
 	r.until("the grant's QOS", func() bool { return r.sacctmgr(ownerLimits) == "cpu=32,gres/gpu=4,mem=250G,node=1000000|" })
 	r.want(strings.Contains(r.plan().Include.Text, "evil"), false)
-	r.install()
+	r.slurm.Include(r.plan().Include.Text)
+	r.want(r.plan().Include.Missing, []cluster.MirrorValue(nil))
 	r.want(r.route("daemon", job("physics:lhc", 4)), policy.Route{Account: "lhc", QOS: "allot-owner", Partitions: []string{"allot-owner-physics-1", "batch"}})
 	owner := r.submit("daemon", job("physics:lhc", 4))
 	r.await(owner, "%T %N %P", "RUNNING node1 allot-owner-physics-1")
@@ -349,4 +355,18 @@ func (r *rig) tapers() {
 	r.until("no guest limit", func() bool { return len(r.plan().Changes) == 0 })
 	r.want(r.slurm.Must("sinfo", "--noheader", "--partition=allot-guest-physics-1", "--format=%l"), "infinite")
 	r.want(r.route("daemon", job("physics:lhc", 1)), policy.Route{Account: "lhc", Partitions: []string{"batch"}})
+}
+
+// ignoresChanges puts a sacctmgr before Slurm's that says it has modified an account, and has not.
+func (r *rig) ignoresChanges() {
+	bin := r.t.TempDir()
+	r.ok(os.WriteFile(bin+"/sacctmgr", []byte("#!/bin/sh\n[ \"$2\" = modify ] || exec /usr/bin/sacctmgr \"$@\"\n"), 0o700))
+	r.ok(errors.Join(os.Symlink("/usr/bin/scontrol", bin+"/scontrol"), os.Symlink("/usr/bin/sinfo", bin+"/sinfo")))
+	deaf := policy.New(tool.Runner{Bin: bin, Conf: r.slurm.Runner.Conf}, r.store, time.Now, slog.New(slog.DiscardHandler)).Mirror(r.backend)
+	r.set(`facility = [{name = "chem", shares = 2}]`)
+	state, err := deaf.Compare(r.t.Context())
+	r.ok(err)
+	done, err := deaf.Apply(r.t.Context(), state.Plan, "admin")
+	r.ok(err)
+	r.want(fmt.Sprint(len(done), " ", deaf.State().Changes[0].Failure), "0 Slurm took the command, and is as it was")
 }
