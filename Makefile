@@ -3,9 +3,10 @@ export CGO_CFLAGS := -O2 -g -Wno-deprecated-declarations
 
 PREFIX  ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+RECORDS  = cmd/allot/compat/testdata/$(RELEASE)
 
 .DEFAULT_GOAL := help
-.PHONY: demo run build test bench bench-parts faults fuzz lint generate vendor screenshots install help
+.PHONY: demo run build test bench bench-parts faults fuzz lint generate vendor screenshots install dist record-release help
 
 demo: build ## Build, then show a simulated institute with a year of history
 	bin/allot demo $(ARGS)
@@ -14,7 +15,7 @@ run: build ## Build, then start a server and one node (ARGS="--simulate-gpus h10
 	bin/allot up $(ARGS)
 
 build: ## Write bin/allot
-	go build -ldflags "-X main.version=$(VERSION)" -o bin/allot ./cmd/allot
+	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/allot ./cmd/allot
 
 test: ## Run every test (TESTFLAGS=-race)
 	@command -v chromium chromium-browser google-chrome >/dev/null || echo "Chromium is not on PATH: the browser tests will be skipped."
@@ -68,9 +69,18 @@ vendor: ## Fetch the browser libraries again (needs npm)
 screenshots: build ## Take the pictures in docs/images from the demo (needs Chromium)
 	docs/images/take.sh
 
-install: build ## Copy the binary to PREFIX/bin (PREFIX=/usr/local)
-	install -d $(DESTDIR)$(PREFIX)/bin
-	install -m 755 bin/allot $(DESTDIR)$(PREFIX)/bin/allot
+install: build ## Install the binary, units, completions and manual (PREFIX=/usr/local)
+	cmd/allot/packaging/stage.sh "$(DESTDIR)$(PREFIX)"
+
+dist: build ## Write a tarball and a .deb to dist/ (needs dpkg)
+	cmd/allot/packaging/dist.sh "$(VERSION)"
+
+record-release: ## Record what later versions must keep (RELEASE=v1.2.0; OVERWRITE=1 to replace it)
+	@case "$(RELEASE)" in */*|*' '*) false;; v[0-9]*) ;; *) false;; esac || { echo "Name the release, as in RELEASE=v1.2.0." >&2; exit 1; }
+	@test ! -e $(RECORDS) -o "$(OVERWRITE)" = 1 || { echo "$(RELEASE) is recorded. Unless it has been released, add OVERWRITE=1." >&2; exit 1; }
+	set -e; new=$$(mktemp -d); trap 'rm -rf "$$new"' EXIT; \
+	ALLOT_RECORD_RELEASE="$$new" go test -vet=off -count=1 -run '^TestReleases' ./cmd/allot ./cmd/allot/compat ./cmd/allot/e2e; \
+	rm -rf $(RECORDS); mkdir $(RECORDS); cp "$$new"/* $(RECORDS)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -42,7 +43,8 @@ type spool struct {
 
 type attempt struct {
 	outcome *protocol.Outcome // nil while it runs
-	token   string            // while it runs; its processes show it to place or take a call
+	job     protocol.HeldJob
+	token   string // while it runs; its processes show it to place or take a call
 }
 
 func openSpool(path string, launcher *supervisor.Launcher, gpus *gpu.Monitor, log *slog.Logger) (*spool, error) {
@@ -93,6 +95,9 @@ func identify(path string) (string, error) {
 
 func (s *spool) adopt(id cluster.AttemptID, folder supervisor.Folder) {
 	if outcome, ended := folder.Outcome(); ended {
+		if spec, err := folder.Spec(); err == nil { // otherwise only the job's name is lost
+			s.note(id, spec.Launch)
+		}
 		s.finish(s.gpus.Recall(string(folder), outcome))
 		return
 	}
@@ -111,6 +116,10 @@ func (s *spool) greet(link *protocol.Link, hello protocol.Hello) {
 	defer s.mu.Unlock()
 	s.link, s.acknowledged = link, nil
 	hello.Known = slices.Sorted(maps.Keys(s.attempts))
+	hello.Jobs = map[cluster.AttemptID]protocol.HeldJob{}
+	for id, held := range s.attempts {
+		hello.Jobs[id] = held.job
+	}
 	link.Send(protocol.Message{Hello: &hello})
 	for _, id := range hello.Known {
 		if outcome := s.attempts[id].outcome; outcome != nil {
@@ -138,10 +147,14 @@ func (s *spool) launch(spec supervisor.Spec) error {
 	return nil
 }
 
-func (s *spool) watch(id cluster.AttemptID, launch *protocol.Launch) {
+func (s *spool) note(id cluster.AttemptID, launch *protocol.Launch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.attempts[id] = &attempt{token: launch.Token}
+	s.attempts[id] = &attempt{token: launch.Token, job: protocol.HeldJob{ID: launch.Job.ID, User: launch.Job.User}}
+}
+
+func (s *spool) watch(id cluster.AttemptID, launch *protocol.Launch) {
+	s.note(id, launch)
 	user, conclude := launch.Job.User, s.gpus.Follow(s.folderOf(id), id, launch.Shares[0].GPUs)
 	go func() { s.finish(conclude(s.streak.judge(user, supervisor.FolderOf(s.path, id).Wait()))) }()
 }
@@ -150,7 +163,7 @@ func (s *spool) finish(outcome protocol.Outcome) {
 	outcome = s.withSoftware(outcome)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.attempts[outcome.Attempt] = &attempt{outcome: &outcome}
+	s.attempts[outcome.Attempt] = &attempt{outcome: &outcome, job: cmp.Or(s.attempts[outcome.Attempt], &attempt{}).job}
 	if s.link != nil {
 		s.sendStaged(outcome.Attempt)
 		s.link.Send(protocol.Message{Outcome: &outcome})

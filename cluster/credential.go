@@ -11,12 +11,13 @@ type CredentialKind string
 
 // The kinds of credential.
 const (
-	APIToken    CredentialKind = "api"
-	ServerToken CredentialKind = "server" // the API token that the server keeps in its data folder
-	Session     CredentialKind = "session"
-	SignInLink  CredentialKind = "link"
-	NodeToken   CredentialKind = "node"
-	JoinToken   CredentialKind = "join" // lets nodes enrol, each with a NodeToken of its own
+	APIToken     CredentialKind = "api"
+	ServerToken  CredentialKind = "server" // the API token that the server keeps in its data folder
+	Session      CredentialKind = "session"
+	SignInLink   CredentialKind = "link"
+	NodeToken    CredentialKind = "node"
+	JoinToken    CredentialKind = "join"    // lets nodes enrol, each with a NodeToken of its own
+	MetricsToken CredentialKind = "metrics" // reads /metrics and nothing else
 )
 
 // Words names the kind for a reader.
@@ -30,6 +31,8 @@ func (k CredentialKind) Words() string {
 		return "node token"
 	case JoinToken:
 		return "join token"
+	case MetricsToken:
+		return "metrics token"
 	case ServerToken:
 		return "server token"
 	default:

@@ -21,12 +21,8 @@ type GivenNotice struct {
 	ReadAt time.Time // zero while it is unread
 }
 
-// How long a notice stays in a person's list.
-const (
-	NoticeLifetime = 90 * 24 * time.Hour
-	// OnceLifetime is for a notice with a Once key, which must outlast the year that it is about.
-	OnceLifetime = 400 * 24 * time.Hour
-)
+// OnceLifetime is the least that a notice with a Once key is kept, since it must outlast the year that it is about.
+const OnceLifetime = 400 * 24 * time.Hour
 
 // Delivery is how a person hears of a topic, besides in the portal.
 type Delivery string

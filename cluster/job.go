@@ -92,6 +92,7 @@ const (
 	HeldByUser        Hold = "user"
 	HeldByTechstaff   Hold = "techstaff" // only techstaff release it
 	HeldAfterFailures Hold = "failures"
+	HeldAfterRestore  Hold = "restore" // it may have run since the backup
 )
 
 // RequeueExitCode is the exit code by which a job asks to run again.

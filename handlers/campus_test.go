@@ -245,7 +245,7 @@ func (c *campus) exchange(t *testing.T, r route, p person, asSocket bool) (int, 
 	request, err := http.NewRequestWithContext(t.Context(), r.method, c.address(r), strings.NewReader(payload.text))
 	check(t, err)
 	request.Header.Set("Content-Type", payload.contentType)
-	if session := c.sessions[p.name]; session != nil && !r.isAPI() && r.path != hub.Path {
+	if session := c.sessions[p.name]; session != nil && !r.isAPI() && r.path != hub.Path && r.path != metricsPath {
 		request.AddCookie(session)
 	} else if token := c.tokens[p.name]; token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)

@@ -79,6 +79,7 @@ func (c Config) router(base, origin string) (*echo.Echo, error) {
 	portalPages := pages.Config{Portal: c.Portal, SSO: c.SSO, Base: base, Origin: origin, Version: c.Version, Log: c.Log, DemoRoles: c.Demo.Roles}
 	e.Use(c.logRequest, c.guard(crossOrigin, portalPages))
 	e.Match([]string{http.MethodGet, http.MethodHead}, healthPath, c.health)
+	e.GET(metricsPath, c.metrics(c.Portal.Now()))
 	e.GET(hub.Path, c.agent)
 	e.POST(hub.EnrolPath, c.enrol)
 	api.Register(e, api.Config{Portal: c.Portal, Base: base, Origin: origin, Version: c.Version, Log: c.Log})
@@ -95,6 +96,10 @@ func (c Config) guard(crossOrigin *http.CrossOriginProtection, portalPages pages
 		}
 		if r.URL.Path == hub.EnrolPath {
 			return c.Portal.CheckJoinToken(r.Context(), bearer(r)) == nil
+		}
+		if r.URL.Path == metricsPath {
+			_, err := c.Portal.AuthenticateScraper(r.Context(), bearer(r))
+			return err == nil
 		}
 		if strings.HasPrefix(r.URL.Path, "/api/") {
 			_, err := c.Portal.AuthenticateToken(r.Context(), bearer(r))

@@ -58,7 +58,7 @@ func (p *Portal) Again(ctx context.Context, actor Actor, ref cluster.JobRef, fai
 		if err := p.authorize(actor, ReuseJob, scopeOfJob(job)); err != nil {
 			return again, err
 		}
-		if again.batch, err = r.Batch(job); err != nil {
+		if again.batch, err = keptBatch(r, job); err != nil {
 			return again, err
 		}
 		if job.Spec.Outside {

@@ -53,7 +53,7 @@ func (p *Portal) Files(ctx context.Context, actor Actor, ref cluster.JobRef) (Jo
 
 // Script returns a job's script. Techstaff's reading of someone else's is audited.
 func (p *Portal) Script(ctx context.Context, actor Actor, ref cluster.JobRef) (string, error) {
-	view, batch, err := p.contents(ctx, actor, ref, (*store.Reader).Batch)
+	view, batch, err := p.contents(ctx, actor, ref, keptBatch)
 	if err != nil {
 		return "", err
 	}

@@ -15,8 +15,6 @@ import (
 const (
 	// OutboxPath is techstaff's page of mail and the webhook.
 	OutboxPath = "/settings/notifications"
-	// OutgoingLifetime is how long a mail or a post is listed after it was sent or given up.
-	OutgoingLifetime = outbox.MessageLifetime
 	// InboxDelivery is mail or posts that are not getting through.
 	InboxDelivery InboxKind = "delivery"
 	// troubleAttempts is how often a message is tried before techstaff hear of it, so that a hiccup goes unseen.
@@ -26,7 +24,7 @@ const (
 
 // StartDelivery sends the portal's notices by mail and webhook until the sender is closed. Call it before serving.
 func (p *Portal) StartDelivery(ctx context.Context, options outbox.Options) (*outbox.Sender, error) {
-	p.mail = options.Mail
+	p.mail, options.Retention = options.Mail, p.retention
 	return outbox.Start(ctx, p.store, p.backend, p.now, options)
 }
 

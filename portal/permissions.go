@@ -79,6 +79,8 @@ const (
 	ViewSettings
 	ChangeSettings
 	ViewAudit
+	ViewMetrics
+	BackUp
 )
 
 // rule says who has a permission.
@@ -166,5 +168,7 @@ var rules = map[Permission]rule{
 
 	ViewSettings:   {action: "see the site's settings", who: auditor | techstaff, reads: true},
 	ChangeSettings: {action: "change the site's settings", who: techstaff},
+	ViewMetrics:    {action: "read the metrics", who: auditor | techstaff, reads: true},
+	BackUp:         {action: "back the database up", who: techstaff},
 	ViewAudit:      {action: "read the audit log", who: auditor | techstaff, reads: true},
 }

@@ -64,8 +64,9 @@ type Portal struct {
 	backend Backend
 	now     func() time.Time
 	signInState
-	mail     *outbox.Mail // nil if the site sends none
-	services Services
+	mail      *outbox.Mail // nil if the site sends none
+	services  Services
+	retention cluster.Retention
 
 	telemetry *telemetry.DB // nil if it could not be opened
 	estimator *estimator
@@ -81,7 +82,7 @@ type Portal struct {
 
 // New returns the portal over a store and a back end.
 func New(s *store.Store, backend Backend, now func() time.Time) *Portal {
-	return &Portal{store: s, backend: backend, now: now, estimator: newEstimator(), ended: newHistoryTable(s)}
+	return &Portal{store: s, backend: backend, now: now, estimator: newEstimator(), ended: newHistoryTable(s), retention: cluster.DefaultRetention()}
 }
 
 // Now returns the portal's time.

@@ -46,6 +46,7 @@ type Queue struct {
 	site      *cluster.Site
 	notices   notices.Teller
 	clockRead time.Time
+	restores  cluster.Restores
 }
 
 type publication struct {

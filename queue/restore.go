@@ -29,6 +29,7 @@ func (q *Queue) restore(b *batch) error {
 	if err != nil {
 		return err
 	}
+	q.restores = saved.Restores
 	q.site, q.scheduler, q.notices = site, sched.New(saved, b.now), notices.Restore(saved, b.now)
 	return nil
 }
@@ -73,6 +74,9 @@ func loadJobs(r *store.Reader, saved *sched.Saved) (err error) {
 		return err
 	}
 	if saved.LastJob, saved.LastAttempt, err = r.LastIDs(); err != nil {
+		return err
+	}
+	if saved.Restores, err = r.Restores(); err != nil {
 		return err
 	}
 	var conditions []cluster.Condition

@@ -64,12 +64,12 @@ func (t *Tx) MarkRead(user cluster.UserName, first, last cluster.NoticeID, now t
 }
 
 // DropOldNotices drops a batch of the notices that have had their time, and reports whether there may be more.
-func (t *Tx) DropOldNotices(now time.Time) (more bool, err error) {
+func (t *Tx) DropOldNotices(now time.Time, kept time.Duration) (more bool, err error) {
 	const drop = "DELETE FROM notices WHERE id IN (SELECT id FROM notices WHERE (once_key IS NULL) = ? AND created_at < ? LIMIT ?)"
-	if more, err = t.inBatch(drop, true, instant{new(now.Add(-cluster.NoticeLifetime))}); more || err != nil {
+	if more, err = t.inBatch(drop, true, instant{new(now.Add(-kept))}); more || err != nil {
 		return more, err
 	}
-	return t.inBatch(drop, false, instant{new(now.Add(-cluster.OnceLifetime))})
+	return t.inBatch(drop, false, instant{new(now.Add(-max(kept, cluster.OnceLifetime)))})
 }
 
 // inBatch runs a statement whose last parameter limits its rows, so that it does not hold up the queue's loop.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 
 	_ "github.com/mattn/go-sqlite3" // the driver
 
@@ -29,6 +30,8 @@ type Store struct {
 	lock     *os.File
 	identity identity
 	posted   signal
+
+	backingUp sync.Mutex
 }
 
 // Open locks a data folder and brings its database up to date, making both if they are missing.

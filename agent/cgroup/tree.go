@@ -56,6 +56,20 @@ func Open() (Tree, Gaps) {
 	return tree, gaps
 }
 
+// Missing lists the controllers that this machine does not have at all. Unlike Open, it changes nothing.
+func Missing() (missing []Controller) {
+	mounts, _ := os.ReadFile("/proc/self/mountinfo") // as in Open
+	membership, _ := os.ReadFile("/proc/self/cgroup")
+	unified := words("/sys/fs/cgroup", "cgroup.controllers")
+	for _, controller := range Controllers {
+		inUnified := slices.Contains(unified, string(controller)) || controller == Devices && len(unified) > 0
+		if !inUnified && ownFolder(string(mounts), string(membership), controller) == "" {
+			missing = append(missing, controller)
+		}
+	}
+	return missing
+}
+
 // find prefers version 1, since a controller that is mounted there is missing from version 2.
 func find(mounts, membership string) (Tree, Gaps) {
 	tree, gaps := Tree{}, Gaps{}

@@ -92,6 +92,9 @@ type detection struct {
 	patience time.Duration
 }
 
+// Detect returns the machine's real GPUs, without watching them.
+func Detect() Set { return detect(driverLibrary, usualPace.start).set() }
+
 // detect asks the driver, if there is one, and waits no longer than patience.
 func detect(library string, patience time.Duration) *detection {
 	d := &detection{answered: make(chan struct{}), patience: patience}

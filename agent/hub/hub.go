@@ -150,6 +150,14 @@ func (h *Hub) Sample(node cluster.NodeName) (cluster.NodeSample, bool) {
 	return cluster.NodeSample{}, false
 }
 
+// JobsHeld returns the jobs of the attempts that a node held when it connected, as far as it said.
+func (h *Hub) JobsHeld(node cluster.NodeName) map[cluster.AttemptID]protocol.HeldJob {
+	if s := h.session(node); s != nil {
+		return s.jobs
+	}
+	return nil
+}
+
 // Close ends every connection, and waits for calls to the listener that are under way.
 func (h *Hub) Close() {
 	h.mu.Lock()

@@ -17,6 +17,7 @@ type session struct {
 	link     *protocol.Link
 	instance string
 	report   cluster.NodeReport
+	jobs     map[cluster.AttemptID]protocol.HeldJob
 	logsKey  string
 	logs     *logReader
 	streams  *streamBoard
@@ -39,7 +40,7 @@ func (h *Hub) serveAgent(node cluster.NodeName, link *protocol.Link) {
 		return
 	}
 	s := &session{
-		node: node, link: link, instance: first.Hello.Instance, report: first.Hello.Report.NodeReport(),
+		node: node, link: link, instance: first.Hello.Instance, report: first.Hello.Report.NodeReport(), jobs: first.Hello.Jobs,
 		logsKey: rand.Text(), logs: newLogReader(), streams: newStreamBoard(), drained: make(chan struct{}),
 	}
 	if refusal = h.admit(s, first.Hello); refusal != nil {

@@ -104,9 +104,17 @@ type Hello struct {
 	Instance string              `json:"instance"` // new each time an agent starts
 	Report   Report              `json:"report"`
 	Known    []cluster.AttemptID `json:"known"` // running, or ended and not yet acknowledged
+	// Jobs says whose those attempts are, for a server that was restored from before they began.
+	Jobs map[cluster.AttemptID]HeldJob `json:"jobs,omitempty"`
 
 	GPUEvents []cluster.GPUEvent `json:"gpu_events,omitempty"` // not yet stored
 	Ended     []Outcome          `json:"ended,omitempty"`      // with GPUEvents, the attempts on GPUs that have ended
+}
+
+// HeldJob is the job of an attempt that a node holds.
+type HeldJob struct {
+	ID   cluster.JobID    `json:"id"`
+	User cluster.UserName `json:"user"`
 }
 
 // Preempt asks an attempt to save its work and end. Sent again, it does not restart the grace.

@@ -20,7 +20,7 @@ import (
 func adminCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "admin",
-		Short: "Change the site, drain nodes and make credentials",
+		Short: "Change the site, drain nodes, make credentials and backups",
 		// Without this, cobra would answer a misspelt command with the help and status 0.
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -31,6 +31,7 @@ func adminCommand() *cobra.Command {
 	}
 	command.AddCommand(accessCommands()...)
 	command.AddCommand(applyCommand(), exportCommand(), joinTokenCommand(), drainCommand(), resumeCommand(), nodeTokenCommand(), adminSlurmCommand())
+	command.AddCommand(upkeepCommands()...)
 	return command
 }
 

@@ -53,7 +53,7 @@ func tokenCommand() *cobra.Command {
 }
 
 func linkCommand() *cobra.Command {
-	var dataDir, configFile string
+	var site siteFlags
 	command := &cobra.Command{
 		Use:   "link USER",
 		Short: "Print a link that signs a user in once",
@@ -61,26 +61,16 @@ func linkCommand() *cobra.Command {
 			"On the server's own machine, --config or --data needs no token and no sign-in\nprovider: it takes the right to read the data folder.",
 		Args: takes(cobra.ExactArgs(1)),
 		RunE: runs(func(ctx context.Context, out console, args []string) error {
-			printLink := func(api *client.Client) error {
+			return site.call(ctx, func(api *client.Client) error {
 				link, err := api.IssueSignInLink(ctx, cluster.UserName(args[0]))
 				if err != nil {
 					return err
 				}
 				return out.line(link.URL)
-			}
-			if dataDir != "" || configFile != "" {
-				return asOperator(ctx, dataDir, configFile, printLink)
-			}
-			api, err := client.Find()
-			if err != nil {
-				return err
-			}
-			return printLink(api)
+			})
 		}),
 	}
-	command.Flags().StringVar(&dataDir, "data", "", "act as the server that runs in this data `folder`")
-	command.Flags().StringVar(&configFile, "config", "", "act as the server that runs with this settings `file`")
-	command.MarkFlagsMutuallyExclusive("data", "config")
+	site.register(command, "act as the server that runs")
 	return command
 }
 

@@ -141,13 +141,37 @@ func (f *serverFlags) apply(config *agent.Config) (err error) {
 	return nil
 }
 
+// agentFlags is all that `allot agent` takes.
+type agentFlags struct {
+	dataDir       string
+	telemetryOnly bool
+	server        serverFlags
+	node          nodeFlags
+	isolation     isolationFlags
+	scripts       scriptFlags
+}
+
+func (f *agentFlags) register(command *cobra.Command) {
+	f.server.register(command)
+	command.Flags().StringVar(&f.dataDir, "data", "", "the `folder`, on a local disk, for the node's token and the state of running jobs")
+	f.node.register(command, "the `name` to enrol under (default: the host's), and the only one whose token it takes")
+	command.Flags().BoolVar(&f.telemetryOnly, "telemetry-only", false, "run no jobs: report GPUs and read logs beside slurmd")
+	f.isolation.register(command)
+	f.scripts.register(command)
+}
+
+func (f *agentFlags) config() (agent.Config, error) {
+	config, err := f.node.agentConfig()
+	if err != nil {
+		return config, err
+	}
+	config.DataDir, config.TelemetryOnly, config.Log = f.dataDir, f.telemetryOnly, newLog()
+	err = cmp.Or(f.isolation.apply(&config), f.scripts.apply(&config), f.server.apply(&config))
+	return config, err
+}
+
 func agentCommand() *cobra.Command {
-	var dataDir string
-	var telemetryOnly bool
-	var server serverFlags
-	var node nodeFlags
-	var isolation isolationFlags
-	var scripts scriptFlags
+	var flags agentFlags
 	command := &cobra.Command{
 		Use:   "agent --server URL --data DIR",
 		Short: "Run jobs on this machine for a server",
@@ -156,26 +180,17 @@ func agentCommand() *cobra.Command {
 			"Stopping it leaves running jobs alone, and the next start adopts them.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if server.url == "" || dataDir == "" {
+			if flags.server.url == "" || flags.dataDir == "" {
 				return fmt.Errorf("usage: %s", command.UseLine())
 			}
-			config, err := node.agentConfig()
+			config, err := flags.config()
 			if err != nil {
 				return err
 			}
-			if err := cmp.Or(isolation.apply(&config), scripts.apply(&config), server.apply(&config)); err != nil {
-				return err
-			}
-			config.DataDir, config.TelemetryOnly, config.Log = dataDir, telemetryOnly, newLog()
 			return agent.Run(command.Context(), config)
 		},
 	}
-	server.register(command)
-	command.Flags().StringVar(&dataDir, "data", "", "the `folder`, on a local disk, for the node's token and the state of running jobs")
-	node.register(command, "the `name` to enrol under (default: the host's), and the only one whose token it takes")
-	command.Flags().BoolVar(&telemetryOnly, "telemetry-only", false, "run no jobs: report GPUs and read logs beside slurmd")
-	isolation.register(command)
-	scripts.register(command)
+	flags.register(command)
 	return command
 }
 

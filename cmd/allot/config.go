@@ -36,6 +36,7 @@ type serverConfig struct {
 	Telemetry      struct {
 		MaxSize string `toml:"max_size"`
 	} `toml:"telemetry"`
+	Retention retentionConfig `toml:"retention"`
 }
 
 func readServerConfig(path string) (serverOptions, error) {
@@ -43,7 +44,7 @@ func readServerConfig(path string) (serverOptions, error) {
 	if err != nil {
 		return serverOptions{}, fmt.Errorf("cannot read the server's settings (%w): an empty file gives the defaults, and `allot up` needs none", err)
 	}
-	config := serverConfig{Listen: defaultListen, Data: "allot-data", Limits: gate.DefaultLimits()}
+	config := serverConfig{Listen: defaultListen, Data: defaultDataDir, Limits: gate.DefaultLimits()}
 	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))).DisallowUnknownFields().Decode(&config)
 	if err != nil {
 		return serverOptions{}, fmt.Errorf("%s: %w", path, explainTOML(err))
@@ -96,6 +97,9 @@ func (c serverConfig) options(dir string) (serverOptions, error) {
 	}
 	if options.telemetrySize, err = telemetrySize(c.Telemetry.MaxSize); err != nil {
 		return options, fmt.Errorf("telemetry.max_size: %w", err)
+	}
+	if options.retention, err = c.Retention.retention(); err != nil {
+		return options, err
 	}
 	if options.proxies, err = gate.ParseProxies(c.TrustedProxies); err != nil {
 		return options, fmt.Errorf("trusted_proxies: %w", err)

@@ -19,7 +19,7 @@ func sections() []section {
 		{"Change them:", "cancel hold release edit requeue more-time extend"},
 		{"Slurm's commands:", "sbatch squeue scancel sinfo sacct srun salloc sshare scontrol"},
 		{"Set yourself up:", "login logout completion help"},
-		{"Run a site:", "demo up serve agent admin import report simulate"},
+		{"Run a site:", "demo up serve agent doctor admin import report simulate"},
 	}
 }
 

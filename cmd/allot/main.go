@@ -62,7 +62,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(withLogFlags(upCommand()), withLogFlags(demoCommand()), withLogFlags(serveCommand()), withLogFlags(agentCommand()), simulateCommand())
+	root.AddCommand(withLogFlags(upCommand()), withLogFlags(demoCommand()), withLogFlags(serveCommand()), withLogFlags(agentCommand()), doctorCommand(), simulateCommand())
 	root.AddCommand(clientCommands()...)
 	root.AddCommand(slurmCommands()...)
 	organise(root)

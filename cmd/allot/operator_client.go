@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"allot/cmd/allot/client"
 )
@@ -58,15 +61,41 @@ func readAddress(dataDir string) (address ownAddress, err error) {
 	return address, err
 }
 
-// asOperator calls the server that runs in a data folder, or with a settings file, with the token that it keeps there.
-func asOperator(ctx context.Context, dataDir, configFile string, call func(*client.Client) error) error {
-	if configFile != "" {
-		options, err := readServerConfig(configFile)
+// siteFlags name a server on this machine, by its data folder or its settings.
+type siteFlags struct{ dataDir, configFile string }
+
+func (f *siteFlags) register(command *cobra.Command, purpose string) {
+	command.Flags().StringVar(&f.dataDir, "data", "", purpose+" in this data `folder`")
+	command.Flags().StringVar(&f.configFile, "config", "", purpose+" with this settings `file`")
+	command.MarkFlagsMutuallyExclusive("data", "config")
+}
+
+func (f *siteFlags) dir() (string, error) {
+	if f.configFile == "" {
+		return cmp.Or(f.dataDir, defaultDataDir), nil
+	}
+	options, err := readServerConfig(f.configFile)
+	return options.dataDir, err
+}
+
+// call reaches that server, or without the flags the one that any command would.
+func (f *siteFlags) call(ctx context.Context, call func(*client.Client) error) error {
+	if *f == (siteFlags{}) {
+		api, err := client.Find()
 		if err != nil {
 			return err
 		}
-		dataDir = options.dataDir
+		return call(api)
 	}
+	dir, err := f.dir()
+	if err != nil {
+		return err
+	}
+	return asOperator(ctx, dir, call)
+}
+
+// asOperator calls the server that runs in a data folder, with the token that it keeps there.
+func asOperator(ctx context.Context, dataDir string, call func(*client.Client) error) error {
 	for deadline := time.Now().Add(5 * serverTokenCheckEvery); ; {
 		address, err := readAddress(dataDir)
 		if err != nil {

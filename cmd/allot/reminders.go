@@ -8,7 +8,7 @@ import (
 	"allot/portal"
 )
 
-// watchReminders starts what the passing of time sets off: reminders, counting statements, caching history and recording samples.
+// watchReminders starts what the passing of time sets off: reminders, counting statements, caching history, recording samples and dropping old records.
 // The function that it returns stops them, and waits for that.
 func (s *server) watchReminders(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -17,6 +17,7 @@ func (s *server) watchReminders(ctx context.Context) (stop func()) {
 	watcher.Go(func() { s.portal.CountStatements(ctx, time.Hour, s.log) })
 	watcher.Go(func() { s.portal.CacheHistory(ctx, portal.CacheHistoryEvery, s.log) })
 	watcher.Go(func() { s.portal.WatchNodes(ctx, s.log) })
+	watcher.Go(func() { s.portal.KeepSweeping(ctx, portal.SweepEvery, s.log) })
 	return func() {
 		cancel()
 		watcher.Wait()

@@ -27,7 +27,10 @@ import (
 	"allot/store/telemetry"
 )
 
-const defaultListen = "127.0.0.1:8420"
+const (
+	defaultListen  = "127.0.0.1:8420"
+	defaultDataDir = "allot-data"
+)
 
 // serverOptions says how the server runs.
 type serverOptions struct {
@@ -42,7 +45,8 @@ type serverOptions struct {
 	slurm     *slurm.Options // nil for allot's own scheduler
 	limits    gate.Limits    // zero for the defaults
 
-	telemetrySize cluster.Size // zero for the default
+	telemetrySize cluster.Size      // zero for the default
+	retention     cluster.Retention // likewise
 }
 
 // server is the wired parts of a site, listening but not yet serving.
@@ -90,6 +94,7 @@ func withServer(ctx context.Context, options serverOptions, use func(*server) er
 	if s.reconciler != nil {
 		s.portal.SetMirror(s.reconciler.Mirror(s.queue))
 	}
+	s.portal.SetRetention(cmp.Or(s.retention, cluster.DefaultRetention()))
 	defer s.openTelemetry(ctx)()
 	s.hub.SetDrainListener(func(node cluster.NodeName, outcome cluster.Outcome) error {
 		return s.portal.DrainForScript(ctx, node, outcome)

@@ -42,7 +42,7 @@ func upCommand() *cobra.Command {
 			})
 		},
 	}
-	command.Flags().StringVar(&options.dataDir, "data", "allot-data", "the `folder` that holds the site")
+	command.Flags().StringVar(&options.dataDir, "data", defaultDataDir, "the `folder` that holds the site")
 	command.Flags().StringVar(&options.listen, "listen", defaultListen, "the `address` to listen on")
 	command.Flags().StringVar(&backend, "backend", "allot", "the `scheduler` that runs jobs: allot or slurm")
 	node.register(command, "this node's `name` (default: the one it had before, or the host's)")

@@ -87,6 +87,7 @@ func Register(e *echo.Echo, c Config) {
 	s.addCredentialRoutes()
 	s.addLoginRoutes(e)
 	s.addSettingsRoutes()
+	s.addUpkeepRoutes()
 
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.huma.OpenAPI()) })
 	e.GET(wire.Root+documentPath, func(c echo.Context) error {

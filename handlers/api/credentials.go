@@ -52,7 +52,7 @@ type listCredentialsInput struct {
 	Paging
 	User cluster.UserName       `query:"user" doc:"The default is everyone and every node for techstaff, and otherwise the caller."`
 	Node cluster.NodeName       `query:"node"`
-	Kind cluster.CredentialKind `query:"kind" enum:"api,server,session,link,node,join"`
+	Kind cluster.CredentialKind `query:"kind" enum:"api,server,session,link,node,join,metrics"`
 }
 
 func (s *server) listCredentials(ctx context.Context, actor portal.Actor, in *listCredentialsInput) (*reply[wire.Page[wire.Credential]], error) {

@@ -113,7 +113,10 @@ func (s *server) wholeJob(v visit, ref cluster.JobRef, after cluster.TaskIndex) 
 	if d, err = s.jobDetail(v.ctx(), v.actor, ref, after, charted); err != nil || d.Access < portal.SeesContents {
 		return d, err
 	}
-	if d.Script, err = s.Portal.Script(v.ctx(), v.actor, ref); err != nil || d.Job.Array != nil {
+	if d.Script, err = s.Portal.Script(v.ctx(), v.actor, ref); cluster.KindOf(err) == cluster.KindNotFound {
+		d.ScriptGone, err = true, nil
+	}
+	if err != nil || d.Job.Array != nil {
 		return d, err
 	}
 	if d.Log, err = s.openLog(v, ref); err == nil {

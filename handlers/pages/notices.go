@@ -43,7 +43,7 @@ func (s *server) notices(v visit) error {
 			return kit.Page{}, err
 		}
 		unread, err := s.Portal.Notices(ctx, actor, portal.NoticeFilter{UnreadOnly: true, Limit: 1})
-		return notices.List(notices.Listing{NoticePage: page, Filter: filter, AnyUnread: len(unread.Notices) > 0}), err
+		return notices.List(notices.Listing{NoticePage: page, Filter: filter, AnyUnread: len(unread.Notices) > 0, Kept: s.Portal.Retention().Notices}), err
 	})
 }
 

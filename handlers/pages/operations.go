@@ -16,7 +16,7 @@ import (
 func (s *server) addOperationRoutes(get, post func(string, handler)) {
 	measure := func(path string, change func(context.Context, portal.Actor, kit.Form) error) {
 		post(path, func(v visit) error {
-			page := func(v visit, form kit.Form) (kit.Page, error) { return s.operationsPage(v.actor, form, nil) }
+			page := func(v visit, form kit.Form) (kit.Page, error) { return s.operationsPage(v.ctx(), v.actor, form, nil) }
 			return s.actOnForm(v, page, func(form kit.Form) (string, error) { return kit.OperationsPath, change(v.ctx(), v.actor, form) })
 		})
 	}
@@ -40,10 +40,11 @@ func (s *server) addOperationRoutes(get, post func(string, handler)) {
 	post(operations.AnnouncePath, s.announce)
 }
 
-func (s *server) operationsPage(actor portal.Actor, form kit.Form, counted *portal.Recipients) (kit.Page, error) {
+func (s *server) operationsPage(ctx context.Context, actor portal.Actor, form kit.Form, counted *portal.Recipients) (kit.Page, error) {
 	inForce, err := s.Portal.Operations(actor)
 	totals, totalsErr := s.Portal.Totals(actor)
-	return operations.Page(operations.Shown{Operations: inForce, Totals: totals, Form: form, Counted: counted}), cmp.Or(err, totalsErr)
+	unknown, unknownErr := s.Portal.UnknownJobs(ctx, actor)
+	return operations.Page(operations.Shown{Operations: inForce, Totals: totals, Unknown: unknown, Form: form, Counted: counted}), cmp.Or(err, totalsErr, unknownErr)
 }
 
 func (s *server) operations(v visit) error {
@@ -52,8 +53,8 @@ func (s *server) operations(v visit) error {
 		return err
 	}
 	form := kit.Form{Values: v.QueryParams()} // a link can fill in the nodes or the person
-	return s.live(v, func(_ context.Context, actor portal.Actor) (kit.Page, error) {
-		page, err := s.operationsPage(actor, form, nil)
+	return s.live(v, func(ctx context.Context, actor portal.Actor) (kit.Page, error) {
+		page, err := s.operationsPage(ctx, actor, form, nil)
 		if sent > 0 {
 			page.Notices = []kit.Notice{{Tone: kit.Good, Text: "The message is on its way to " + operations.People(int(sent))}}
 		}
@@ -93,5 +94,7 @@ func (s *server) announce(v visit) error {
 		form.Refusal = s.refusalOf(v, err)
 		status = statusOf(form.Refusal)
 	}
-	return s.showForm(v, status, func(v visit, form kit.Form) (kit.Page, error) { return s.operationsPage(v.actor, form, counted) }, form)
+	return s.showForm(v, status, func(v visit, form kit.Form) (kit.Page, error) {
+		return s.operationsPage(v.ctx(), v.actor, form, counted)
+	}, form)
 }

@@ -22,6 +22,7 @@ func (s *server) outboxPage(ctx context.Context, actor portal.Actor, filter port
 		form.Values.Set(notices.Format, string(d.Webhook.Format))
 	}
 	d.OutgoingPage, err = s.Portal.Outgoing(ctx, actor, filter)
+	d.Kept = s.Portal.Retention().Outbox
 	return notices.Outbox(d), err
 }
 

@@ -37,7 +37,8 @@ func newFixture(t *testing.T, mailbox *mailtest.Server) *fixture {
 	f := &fixture{t: t, dir: t.TempDir(), mailbox: mailbox, clock: time.Date(2027, 3, 13, 20, 0, 0, 0, time.UTC)}
 	server := netip.MustParseAddrPort(mailbox.Address)
 	f.open(Options{
-		URL: "https://example.edu/hpc", Log: slog.New(slog.NewTextHandler(&f.log, nil)),
+		Retention: cluster.DefaultRetention(),
+		URL:       "https://example.edu/hpc", Log: slog.New(slog.NewTextHandler(&f.log, nil)),
 		Mail: &Mail{Host: server.Addr().String(), Port: int(server.Port()), Security: NoTLS, From: mail.Address{Address: "cluster@example.edu"}, DigestHour: 7},
 	})
 	t.Cleanup(f.close)

@@ -13,9 +13,7 @@ import (
 )
 
 const (
-	// MessageLifetime is how long a message is listed after it was sent or given up.
-	MessageLifetime = 30 * 24 * time.Hour
-	tidyEvery       = time.Hour
+	tidyEvery = time.Hour
 	// longestSleep bounds how late a deadline can be after the wall clock steps: timers do not follow it.
 	longestSleep = time.Minute
 	// storeRetry is how soon the database is tried again after a failure.
@@ -36,6 +34,7 @@ type Options struct {
 	URL  string // where people reach the portal, without a final slash
 	// SingleSignOn says that an invited person can sign in without a link from techstaff.
 	SingleSignOn bool
+	Retention    cluster.Retention
 	Log          *slog.Logger
 }
 
@@ -93,8 +92,8 @@ func (s *Sender) Close() {
 func (s *Sender) tidy(ctx context.Context) {
 	for more := true; more; {
 		err := s.store.Write(ctx, func(tx *store.Tx) (err error) {
-			if more, err = tx.DropOldNotices(s.now()); !more && err == nil {
-				more, err = tx.DropOldOutgoing(s.now().Add(-MessageLifetime))
+			if more, err = tx.DropOldNotices(s.now(), s.Retention.Notices.Duration()); !more && err == nil {
+				more, err = tx.DropOldOutgoing(s.now().Add(-s.Retention.Outbox.Duration()))
 			}
 			return err
 		})

@@ -63,16 +63,34 @@ func (s *Sender) sendMail(ctx context.Context, message cluster.Outgoing) error {
 	return s.Mail.deliver(ctx, composed)
 }
 
-// deliver uses a connection for one mail, so that no refusal can leave it in a state that spoils the next.
-func (m *Mail) deliver(ctx context.Context, message *gomail.Msg) error {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
+// dial connects and signs in. The connection ends with ctx.
+func (m *Mail) dial(ctx context.Context) (*gomail.Client, error) {
 	client, err := gomail.NewClient(m.Host, m.clientOptions(ctx)...)
 	if err == nil {
 		err = client.DialWithContext(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the mail server %s: %w", m.Server(), err)
+		return nil, fmt.Errorf("cannot use the mail server %s: %w", m.Server(), err)
+	}
+	return client, nil
+}
+
+// Check connects and signs in, and sends nothing.
+func (m *Mail) Check(ctx context.Context) error {
+	client, err := m.dial(ctx)
+	if err != nil {
+		return err
+	}
+	return client.Close()
+}
+
+// deliver uses a connection for one mail, so that no refusal can leave it in a state that spoils the next.
+func (m *Mail) deliver(ctx context.Context, message *gomail.Msg) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	client, err := m.dial(ctx)
+	if err != nil {
+		return err
 	}
 	err = client.Send(message)
 	_ = client.Close() // the server has given its answer by now

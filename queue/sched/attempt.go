@@ -19,6 +19,7 @@ type attempt struct {
 	shareRate float64             // that its association's usage counts it at
 	chosenIn  int                 // the last pass that chose it as a victim
 	shown     *cluster.RunningJob // nil after a change
+	confirmed bool                // a node has listed it since the server started
 
 	// Of a stopping attempt with several nodes. Neither is stored: after a restart, each node says what it still holds.
 	left          map[cluster.NodeName]bool // nothing of it runs on these
@@ -224,6 +225,9 @@ func (s *Scheduler) end(a *attempt, state cluster.JobState, note string, at time
 	default:
 		state = cluster.Pending
 		j.Note += " The job is back in the queue, in its old place."
+	}
+	if state == cluster.Pending && j.Hold == cluster.NotHeld && !a.confirmed && s.restores.CameFromBackup(a.ID) {
+		j.Hold = cluster.HeldAfterRestore
 	}
 	s.setState(j, state)
 }

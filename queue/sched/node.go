@@ -137,7 +137,12 @@ func (s *Scheduler) reconcile(n *node, known []cluster.AttemptID, restarted bool
 	for _, id := range known {
 		a := s.attempts[id]
 		stray := a == nil || !a.isOn(n.name)
+		if !stray {
+			a.confirmed = true
+		}
 		switch {
+		case s.restores.Forgot(id):
+			n.strays = append(n.strays, id) // it is someone's work, so it runs on
 		case stray:
 			n.strays = append(n.strays, id)
 			s.changes.kills = append(s.changes.kills, Kill{Node: n.name, Attempt: id})
@@ -152,6 +157,8 @@ func (s *Scheduler) reconcile(n *node, known []cluster.AttemptID, restarted bool
 		_, isKnown := slices.BinarySearch(known, a.ID)
 		switch {
 		case isKnown || a.left[n.name]:
+		case s.restores.CameFromBackup(a.ID):
+			s.loseToRestore(a, n)
 		case restarted:
 			s.lose(a, n, "restarted")
 		case a.Stopping != "":
@@ -247,6 +254,14 @@ func (s *Scheduler) lose(a *attempt, n *node, how string) {
 	if a.Stopping == "" || a.Stopping == cluster.Failed && a.BatchNode() != n.name {
 		a.Fault = ""
 		s.markStopping(a, cluster.NodeFail, systemFault(fmt.Sprintf("Node %s %s while the job ran.", n.name, how)))
+	}
+	s.leave(a, n.name)
+}
+
+// loseToRestore gives up an attempt that ended after the backup was taken. Launching it again would run it twice.
+func (s *Scheduler) loseToRestore(a *attempt, n *node) {
+	if a.Stopping == "" {
+		s.markStopping(a, cluster.NodeFail, systemFault("The job ended after the backup that the records were restored from, so its result is lost."))
 	}
 	s.leave(a, n.name)
 }

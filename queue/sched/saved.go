@@ -26,6 +26,8 @@ type Saved struct {
 	Spent map[cluster.UsageKey]float64
 	Usage map[cluster.Association]fairshare.Usage
 
+	Restores cluster.Restores
+
 	// New ids come after these.
 	LastJob     cluster.JobID
 	LastAttempt cluster.AttemptID

@@ -17,6 +17,7 @@ type Scheduler struct {
 	now         time.Time // of the latest event
 	lastJob     cluster.JobID
 	lastAttempt cluster.AttemptID
+	restores    cluster.Restores
 	lastPromise cluster.PromiseID
 
 	layout *layout
@@ -56,7 +57,7 @@ type Scheduler struct {
 // New resumes from saved state. Nodes that were up or silent are silent from now.
 func New(saved Saved, now time.Time) *Scheduler {
 	s := &Scheduler{
-		now: now, mostJobs: maxLiveJobs, lastJob: saved.LastJob, lastAttempt: saved.LastAttempt,
+		now: now, mostJobs: maxLiveJobs, lastJob: saved.LastJob, lastAttempt: saved.LastAttempt, restores: saved.Restores,
 		nodes: map[cluster.NodeName]*node{}, jobs: make(map[cluster.JobID]*job, len(saved.Jobs)),
 		attempts: map[cluster.AttemptID]*attempt{}, namesakes: map[namesake]*list.List{}, limits: map[userQOS]*limit{},
 		queue: queue{byKey: map[laneKey]*lane{}}, plan: plan{epoch: 1},

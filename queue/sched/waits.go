@@ -138,6 +138,8 @@ func heldWords(j cluster.Job) string {
 		return "Held by techstaff, who alone can release it."
 	case cluster.HeldAfterFailures:
 		return fmt.Sprintf("Held after the system failed it %d times. Release it to try again.", cluster.MaxSystemFailures)
+	case cluster.HeldAfterRestore:
+		return "Held because the records were restored from a backup, and it may have run since. Release it if it has not."
 	default:
 		return "Held by its user. Release it to let it start."
 	}
@@ -291,7 +293,7 @@ func (w *waits) nodesDown(r *reach, gpus bool) cluster.Wait {
 	}
 	add("nodes that are not up", down)
 	add("nodes that are drained", drained)
-	add("nodes that are still stopping jobs from before they reconnected", stopping)
+	add("nodes that are still stopping jobs from before they reconnected, or finishing ones from before a restore", stopping)
 	add("GPUs that are out of service", diminished)
 	return waitf(cluster.WaitNodesDown, "It needs %s.", strings.Join(causes, "; or "))
 }

@@ -69,7 +69,7 @@ const (
 // Kinds returns what is on a shelf, or nothing if there is no such shelf.
 func (s Shelf) Kinds() []cluster.CredentialKind {
 	return map[Shelf][]cluster.CredentialKind{
-		Tokens: {cluster.APIToken, cluster.ServerToken}, SignIns: {cluster.Session, cluster.SignInLink}, NodeTokens: {cluster.NodeToken, cluster.JoinToken},
+		Tokens: {cluster.APIToken, cluster.ServerToken, cluster.MetricsToken}, SignIns: {cluster.Session, cluster.SignInLink}, NodeTokens: {cluster.NodeToken, cluster.JoinToken},
 	}[s]
 }
 
@@ -163,6 +163,8 @@ func revocation(c cluster.Credential) (label, question, outcome string) {
 	case cluster.NodeToken:
 		return "Revoke", "Revoke this token of " + string(c.Node) + "?",
 			"An agent that uses it is disconnected now and stops. Unless it returns with a new token in time, the node's jobs count as lost."
+	case cluster.MetricsToken:
+		return "Revoke", "Revoke this metrics token?", "A monitor that uses it gets no more metrics."
 	case cluster.JoinToken:
 		return "Revoke", "Revoke this join token?", "No more nodes can enrol with it. Those that have keep their own tokens."
 	case cluster.ServerToken:

@@ -33,7 +33,7 @@ func againButtons(d Detail) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if d.Lineage.CanReuse && !d.Job.Spec.Outside && !cluster.IsAllocationScript(d.Script) {
+		if d.Lineage.CanReuse && !d.Job.Spec.Outside && !d.ScriptGone && !cluster.IsAllocationScript(d.Script) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<a id=\"save-as-template\" class=\"button\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -67,6 +67,7 @@ type request struct {
 	body           []byte
 	stream         io.Reader // in place of body, for a request that is sent once
 	streamBytes    int64     // or -1 if unknown
+	into           io.Writer // takes a successful reply, in place of memory
 	contentType    string
 	idempotencyKey string
 	open           bool // it is for strangers, and its path is not under the API's
@@ -101,6 +102,10 @@ func (c *Client) sendOnce(ctx context.Context, r request) ([]byte, http.Header, 
 		return nil, nil, c.connectionError(ctx, err, connected.Load())
 	}
 	defer response.Body.Close()
+	if r.into != nil && response.StatusCode == http.StatusOK {
+		_, err := io.Copy(r.into, response.Body)
+		return nil, response.Header, err
+	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
 	if err != nil {
 		return nil, nil, c.connectionError(ctx, err, true)

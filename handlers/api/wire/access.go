@@ -12,7 +12,7 @@ type TokenRequest struct {
 // Credential is a sign-in, a link or a token, without its secret.
 type Credential struct {
 	ID         cluster.CredentialID   `json:"id"`
-	Kind       cluster.CredentialKind `json:"kind" enum:"api,server,session,link,node,join"`
+	Kind       cluster.CredentialKind `json:"kind" enum:"api,server,session,link,node,join,metrics"`
 	User       cluster.UserName       `json:"user,omitempty"`
 	Node       cluster.NodeName       `json:"node,omitempty"`
 	Nodes      []cluster.NodeName     `json:"nodes,omitempty" doc:"Those that a join token is limited to."`

@@ -17,7 +17,7 @@ type Job struct {
 	Reason      string                  `json:"reason" doc:"Why it waits, or why it ended, in words. It may be empty."`
 	Failure     *Failure                `json:"failure,omitempty" doc:"Present if it failed, or waits again after a fault of the system. Not for those outside its account."`
 	WaitsFor    cluster.WaitCode        `json:"waits_for,omitempty" doc:"The kind of reason, while it waits."`
-	Hold        cluster.Hold            `json:"hold,omitempty" enum:"user,techstaff,failures"`
+	Hold        cluster.Hold            `json:"hold,omitempty" enum:"user,techstaff,failures,restore"`
 	ExitCode    *int                    `json:"exit_code" doc:"128 plus the signal's number if one killed the script. An array's is its tasks' largest."`
 	SubmittedAt Time                    `json:"submitted_at" format:"date-time"`
 	StartedAt   *Time                   `json:"started_at" format:"date-time"`

@@ -18,7 +18,7 @@ type JobRecord struct {
 	State    cluster.JobState `json:"state" enum:"pending,running,completed,failed,cancelled,timeout,out_of_memory,preempted,node_fail"`
 	WaitsFor cluster.WaitCode `json:"waits_for,omitempty"`
 	Limit    cluster.Limit    `json:"limit,omitempty" enum:"array_tasks,user_jobs,user_gpus" doc:"The one that it waits for."`
-	Hold     cluster.Hold     `json:"hold,omitempty" enum:"user,techstaff,failures"`
+	Hold     cluster.Hold     `json:"hold,omitempty" enum:"user,techstaff,failures,restore"`
 	Priority int64            `json:"priority,omitempty" doc:"While it waits."`
 
 	SubmittedAt Time `json:"submitted_at" format:"date-time"`
