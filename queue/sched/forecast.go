@@ -26,6 +26,9 @@ type trial struct {
 	job  *job
 	best slot    // where it would go first
 	at   instant // when that would be, with the work ahead that has no protected start
+	// limitedAhead is the length of the forecaster's limited when it got its first protected start, if it has one.
+	limitedAhead int
+	protected    bool
 }
 
 // trialTurn is a trial's turn on one route.
@@ -41,6 +44,7 @@ type forecaster struct {
 	booked  [stances]int // protected starts
 	planned map[*limit]tally
 	counted map[*job]stance
+	limited []limitedStart
 	holdsIn [stances]bool     // whether they are counted
 	lastOn  map[route]instant // the latest protected start
 	backlog *backlog
@@ -125,7 +129,9 @@ func (f *forecaster) note(j *job) {
 		at := &j.slots[f.stance][i]
 		f.booked[f.stance]++
 		f.lastOn[at.route] = max(f.lastOn[at.route], at.start)
-		f.tally(j, at)
+		if f.tally(j, at); j.limit.binds() {
+			f.limited = append(f.limited, limitedStart{j, at, f.counted[j] == f.stance})
+		}
 	}
 }
 
@@ -182,6 +188,9 @@ func (f *forecaster) take(turn trialTurn) {
 	if t.at <= f.at {
 		return
 	}
+	if t.protected && t.job.limit.binds() {
+		defer f.pushOut(t)()
+	}
 	if t.FindGap && !turn.route.longGuest {
 		t.Gap = max(t.Gap, f.gap(turn))
 	}
@@ -194,6 +203,9 @@ func (f *forecaster) take(turn trialTurn) {
 		defer f.unbook(&own)
 	}
 	found, kind, at := f.soonestFor(s, turn)
+	if kind == cluster.StartPlanned && !t.protected && t.Spec.Array == nil {
+		t.protected, t.limitedAhead = true, len(f.limited)
+	}
 	// A job that can make room does, even if it is planned to start within the victims' grace.
 	if kind == cluster.StartNow || t.Kind != cluster.StartPreempting && (at < t.at || kind == cluster.StartPreempting) {
 		t.best, t.Kind, t.at = found, kind, at

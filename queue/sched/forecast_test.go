@@ -50,7 +50,8 @@ func (r *rig) submitAsForecast(user cluster.UserName, spec *cluster.JobSpec) clu
 			r.t.Fatalf("at %s job %s was forecast for %s, but the plan went from %v to %v", r.now, ref, forecast.Start, before, r.plan)
 		}
 	case cluster.StartRough, cluster.StartUnknown:
-		if r.job(ref).State != cluster.Pending {
+		movesOthers := forecast.Berth != nil && forecast.Berth.Stance == cluster.StanceOwner // as above, however far off its slot is
+		if r.job(ref).State != cluster.Pending && !movesOthers {
 			r.t.Fatalf("at %s job %s was forecast to wait (%s), but the plan went from %v to %v", r.now, ref, forecast.Reason, before, r.plan)
 		}
 	}
@@ -139,4 +140,18 @@ func TestADeepQueuesSampleIsTakenAgainOnceTheQueueHasGrown(t *testing.T) {
 			t.Errorf("behind %d jobs of an hour, it would start in %v hours", total, hours)
 		}
 	}
+}
+
+func TestAForecastKeepsItsPlaceInALimitWhenItBorrows(t *testing.T) {
+	site := siteOf("g1=h100-80gb:4", "c1")
+	site.QOS["one"] = cluster.QOS{Name: "one", MaxRunningPerUser: 1}
+	grant := labGrant("", "g1")
+	site.Grants[grant.Name] = grant
+	r := newRig(t, site)
+	r.submit(cores(8), lasting(9*hour), on("c1"))
+	r.submit(cores(4), account("lab"), lasting(hour))
+	r.submit(cores(8), qos("one"), lasting(5*hour), on("g1")) // too long for a guest, so its only start is as preemptable
+	spec := specOf(qos("one"), lasting(5*hour))
+	r.equal(r.forecast("alice", spec).Kind, cluster.StartNow)
+	r.expect(cluster.Running, r.submit(qos("one"), lasting(5*hour)))
 }
