@@ -139,7 +139,7 @@ func (s *start) surviveProfile() error {
 	}
 	env["BASH_ENV"] = "$" + jobenv.SpoolVariable + "/" + bashEnvFile // bash expands it, so the path cannot be written out
 	if err := os.WriteFile(s.spoolPath(bashEnvFile), []byte(text), 0o600); err != nil {
-		return faultf(err, "cannot write %s", s.spoolPath(bashEnvFile)) // the login files have had their way with the folder
+		return cannotSave(s.spoolPath(bashEnvFile), err)
 	}
 	return nil
 }

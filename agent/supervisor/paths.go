@@ -31,6 +31,15 @@ func (s *start) cannot(action, path string, cause error, fault cluster.Fault) er
 	return &refusal{protocol.Outcome{Cause: cluster.EndNodeFault, Fault: cluster.FaultMount, Detail: shorten(detail, maxDetail)}}
 }
 
+// cannotSave reports a write to the job's spool after its login files have run. They may have had their way with the folder,
+// but a disk that is full or broken is the node's fault.
+func cannotSave(where string, cause error) error {
+	if errors.Is(cause, syscall.ENOSPC) || errors.Is(cause, syscall.EROFS) || errors.Is(cause, syscall.EIO) {
+		return fmt.Errorf("it cannot write %s: %w", where, jobenv.Cause(cause))
+	}
+	return faultf(cause, "cannot write %s", where)
+}
+
 func isMissing(path string) bool {
 	_, err := os.Stat(path)
 	return errors.Is(err, fs.ErrNotExist)

@@ -86,7 +86,7 @@ func (s *start) saveSetting() error {
 		Bin: s.spec.Host.Bin, Dir: protocol.Raw(s.dir), Umask: s.umask(), Wrapper: protocol.Convert[protocol.Raw](s.wrapper),
 	}
 	if err := setting.Save(s.scratch.Spool()); err != nil {
-		return faultf(err, "cannot write in %s", s.scratch.Spool()) // the login files have had their way with the folder
+		return cannotSave("in "+s.scratch.Spool(), err)
 	}
 	return nil
 }

@@ -52,7 +52,8 @@ type evidence struct {
 	decided     map[cluster.RequestID]cluster.RequestState
 	hoursSet    []float64
 	allocation  wire.Allocation
-	overlapping int // pairs of attempts that held one GPU at one time
+	used        float64 // by the account, in hours
+	overlapping int     // pairs of attempts that held one GPU at one time
 	damage      string
 }
 
@@ -106,6 +107,10 @@ func (r *faultRun) gather() evidence {
 		for _, change := range walk[wire.AllocationChange](r.site, faultAllocation+"/history?limit=1000", func() {}) {
 			e.hoursSet = append(e.hoursSet, *change.After)
 		}
+	}
+	for year := r.began.Year() - 1; year <= r.began.Year()+1; year++ { // the run, or a step of the clock, can cross New Year
+		spent := decode[wire.Allocation](t, r.call("GET", fmt.Sprint(faultAllocation, "?year=", year), "").Body)
+		e.used += spent.Used + spent.OwnerTime
 	}
 	db := r.database()
 	defer db.Close()
@@ -211,7 +216,6 @@ func (e evidence) wrongCharges() (b breaches) {
 			b.addIf(!(timed-tick <= paidFor && paidFor <= e.lasted), "%+v ran for %.2f s, and paid for %.2f s", run, timed, paidFor)
 		}
 	}
-	used := e.allocation.Used + e.allocation.OwnerTime
-	b.addIf(math.Abs(sum-used) > 1e-9*sum, "the attempts cost %g hours, and the account has used %g", sum, used)
+	b.addIf(math.Abs(sum-e.used) > 1e-9*sum, "the attempts cost %g hours, and the account has used %g", sum, e.used)
 	return b
 }
