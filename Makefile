@@ -43,7 +43,7 @@ faults: ## Bring every fault on real processes, and print the table in docs/faul
 fuzz: ## Fuzz each parser in turn (FUZZTIME=15s, PACKAGES=./...)
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(or $(PACKAGES),./...)); do \
 	  for name in $$(grep -hos '^func Fuzz[A-Za-z]*' "$$dir"/*_test.go | cut -c6-); do \
-	    echo "$$name in $$dir"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),15s) $(TESTFLAGS) "$$dir"; \
+	    echo "$$name in $$dir"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),15s) -fuzzminimizetime 100x $(TESTFLAGS) "$$dir"; \
 	  done; \
 	done
 

@@ -33,6 +33,10 @@ func (r *rig) submitAsForecast(user cluster.UserName, spec *cluster.JobSpec) clu
 	if b := forecast.Berth; b != nil && b.Stance == cluster.StancePreemptable && spec.QOS != cluster.QOSPreemptable {
 		return forecast // it would borrow funded nodes, and the jobs that it moves in its first stance may take those
 	}
+	if b := forecast.Berth; b != nil && b.Stance != cluster.StanceOwner &&
+		slices.ContainsFunc(r.plan, func(b sched.Booking) bool { return b.Job == id && b.Stance == cluster.StanceOwner }) {
+		return forecast // the jobs that it moves as owner may take the common nodes that it would have had
+	}
 	switch ref := id.Ref(); forecast.Kind {
 	case cluster.StartNow:
 		if r.job(ref).State != cluster.Running {

@@ -108,14 +108,13 @@ func (r *faultRun) gather() evidence {
 			e.hoursSet = append(e.hoursSet, *change.After)
 		}
 	}
-	for year := r.began.Year() - 1; year <= r.began.Year()+1; year++ { // the run, or a step of the clock, can cross New Year
-		spent := decode[wire.Allocation](t, r.call("GET", fmt.Sprint(faultAllocation, "?year=", year), "").Body)
-		e.used += spent.Used + spent.OwnerTime
-	}
 	db := r.database()
 	defer db.Close()
 	err := db.QueryRow(`WITH held AS (SELECT gpu.value AS gpu, a.id, started_at, ended_at FROM attempts a JOIN attempt_nodes ON attempt_id = a.id, json_each(gpus) gpu WHERE gpu.value NOT NULL)
 		SELECT count(*), (SELECT * FROM pragma_integrity_check) FROM held a JOIN held b ON a.gpu = b.gpu AND a.id < b.id AND b.started_at < a.ended_at`).Scan(&e.overlapping, &e.damage)
+	if err == nil { // the pages show these sums up to this year, and a step of the clock can reach into the next
+		err = db.QueryRow("SELECT total(charged + owner) FROM usage_years WHERE account = 'physics'").Scan(&e.used)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
