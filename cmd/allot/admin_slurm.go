@@ -70,7 +70,7 @@ func printMirrorChanges(out console, changes []cluster.MirrorChange, asCommands 
 }
 
 func mirrorChangeLines(change cluster.MirrorChange) []string {
-	lines := []string{string(change.Action) + " " + change.MirrorKey.String()}
+	lines := []string{string(change.Action) + " " + change.String()}
 	if change.Drift {
 		lines[0] += " (drift)"
 	}

@@ -84,7 +84,7 @@ func (m Mirror) apply(ctx context.Context, c comparison, by cluster.UserName) (d
 			if refusal == nil {
 				done = append(done, change.MirrorChange)
 			} else if m.failures[change.MirrorKey] = (failure{commands: change.Commands, why: refusal.Error()}); earlier[change.MirrorKey].why != refusal.Error() {
-				m.log.Warn("cannot change Slurm", "what", change.MirrorKey.String(), "error", refusal)
+				m.log.Warn("cannot change Slurm", "what", change.String(), "error", refusal)
 			}
 		}
 	}
@@ -104,7 +104,7 @@ func (m Mirror) run(ctx context.Context, commands []command) error {
 }
 
 func (m Mirror) recordDone(tx *store.Tx, c change, by cluster.UserName) error {
-	entry := cluster.AuditEntry{At: m.clock(), Actor: by, Action: cluster.AuditMirrored, Subject: "slurm " + c.MirrorKey.String()}
+	entry := cluster.AuditEntry{At: m.clock(), Actor: by, Action: cluster.AuditMirrored, Subject: "slurm " + c.String()}
 	if entry.Before, entry.After = c.words(); c.Drift {
 		entry.Action = cluster.AuditDriftUndone
 	}

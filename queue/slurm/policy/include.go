@@ -154,9 +154,9 @@ func (w *wishes) clusterSettings() []cluster.MirrorValue {
 	set("PriorityType", "priority/multifactor")
 	extend("PriorityFlags", "MAX_TRES")
 	weights := w.site.Settings.Policy.Weights
-	set("PriorityWeightQOS", fmt.Sprint(int(weights.QOS)))
-	set("PriorityWeightFairShare", fmt.Sprint(int(weights.FairShare)))
-	set("PriorityWeightAge", fmt.Sprint(int(weights.Age)))
+	set("PriorityWeightQOS", strconv.Itoa(weights.QOS))
+	set("PriorityWeightFairShare", strconv.Itoa(weights.FairShare))
+	set("PriorityWeightAge", strconv.Itoa(weights.Age))
 	return lines
 }
 
@@ -209,15 +209,15 @@ func (w *wishes) include() cluster.IncludeFile {
 }
 
 func (p partition) line() string {
-	line := "PartitionName=" + p.name
+	words := []string{"PartitionName=" + p.name}
 	for _, name := range partitionSettings {
 		switch value := p.settings[name]; {
 		case value == "":
 		case name == billing:
-			line += fmt.Sprintf(" %s=%q", name, value)
+			words = append(words, fmt.Sprintf("%s=%q", name, value))
 		default:
-			line += fmt.Sprintf(" %s=%s", name, value)
+			words = append(words, string(name)+"="+value)
 		}
 	}
-	return line + "\n"
+	return strings.Join(words, " ") + "\n"
 }

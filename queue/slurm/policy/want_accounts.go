@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -46,9 +47,7 @@ func (w *wishes) wantAccount(account cluster.Account, wanted want, stopped strin
 		return false
 	}
 	k := accountKey(name)
-	for item, value := range w.accessOf(account) {
-		wanted.settings[item] = value
-	}
+	maps.Copy(wanted.settings, w.accessOf(account))
 	if stopped != "" {
 		wanted.settings[groupTRES.item(stopped)] = "0"
 	}
