@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -144,7 +143,7 @@ func (d *draft) carry(r *record, key string, to *table, as string) {
 }
 
 // slurmTime is days-hours[:minutes[:seconds]], or else minutes, minutes:seconds or hours:minutes:seconds.
-var slurmTime = regexp.MustCompile(`^(?:(\d{1,9})-(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?|(?:(\d{1,9}):)??(\d{1,9})(?::(\d{1,9}))?)$`)
+var slurmTime = cluster.Pattern(`^(?:(\d{1,9})-(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?|(?:(\d{1,9}):)??(\d{1,9})(?::(\d{1,9}))?)$`)
 
 // span takes a time in one of Slurm's forms, where a bare number is minutes. It is -1 without one.
 func (d *draft) span(r *record, key string) cluster.Span {
@@ -155,7 +154,7 @@ func (d *draft) span(r *record, key string) cluster.Span {
 	case "infinite", "unlimited", "-1":
 		return cluster.Unlimited
 	}
-	fields := slurmTime.FindStringSubmatch(text)
+	fields := slurmTime().FindStringSubmatch(text)
 	if fields == nil {
 		d.fail(r.faultf("%s is %.40q: write minutes, or a time like 2-12:00:00", key, text))
 		return -1

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"allot/cluster"
 )
@@ -115,11 +115,11 @@ func (d *draft) node(r *record, names []cluster.NodeName, gpuType string) *machi
 }
 
 // socketsOfGres is the "(S:0-1)" that scontrol adds.
-var socketsOfGres = regexp.MustCompile(`\(.*?\)`)
+var socketsOfGres = cluster.Pattern(`\(.*?\)`)
 
 // gpus reads a Gres such as "gpu:a100:4,shard:64".
 func (d *draft) gpus(r *record, otherwise string) (all []gpus) {
-	for item := range strings.FieldsFuncSeq(socketsOfGres.ReplaceAllString(strings.ToLower(r.take("Gres")), ""), func(c rune) bool { return c == ',' }) {
+	for item := range strings.FieldsFuncSeq(socketsOfGres().ReplaceAllString(strings.ToLower(r.take("Gres")), ""), func(c rune) bool { return c == ',' }) {
 		parts := slices.DeleteFunc(strings.Split(item, ":"), func(part string) bool { return part == "no_consume" })
 		if len(parts) == 0 || parts[0] != "gpu" {
 			name, _, _ := strings.Cut(item, ":")
@@ -145,7 +145,7 @@ func (d *draft) gpus(r *record, otherwise string) (all []gpus) {
 	return all
 }
 
-var knownModels = cluster.Sorted(cluster.NewSite().GPUModels)
+var knownModels = sync.OnceValue(func() []cluster.GPUModel { return cluster.Sorted(cluster.NewSite().GPUModels) })
 
 // model finds the one model of a new site that a type of GPU can be.
 func (d *draft) model(slurmType string) cluster.GPUModel {
@@ -154,7 +154,7 @@ func (d *draft) model(slurmType string) cluster.GPUModel {
 		return cluster.GPUModel{Name: "unnamed"}
 	}
 	bare := cluster.GPUModelName(strings.ReplaceAll(strings.TrimPrefix(slurmType, "nvidia_"), "_", "-"))
-	matches := slices.DeleteFunc(slices.Clone(knownModels), func(m cluster.GPUModel) bool { return m.Name != bare && m.Name.Family() != bare })
+	matches := slices.DeleteFunc(slices.Clone(knownModels()), func(m cluster.GPUModel) bool { return m.Name != bare && m.Name.Family() != bare })
 	if len(matches) == 1 {
 		d.checkf("The GPU type %s is taken to be the model %s.", slurmType, matches[0].Name)
 		return matches[0]
@@ -231,10 +231,10 @@ func (r *record) restricts(key string) bool {
 }
 
 // listItem is one name or pattern of a node list.
-var listItem = regexp.MustCompile(`(?:\[[^\]]*\]|[^,\s])+`)
+var listItem = cluster.Pattern(`(?:\[[^\]]*\]|[^,\s])+`)
 
 func (d *draft) members(r *record, sets map[string][]cluster.NodeName, all *machines) (members []cluster.NodeName) {
-	for _, item := range listItem.FindAllString(r.take("Nodes"), -1) {
+	for _, item := range listItem().FindAllString(r.take("Nodes"), -1) {
 		names, isSet := sets[item]
 		if strings.EqualFold(item, "ALL") {
 			names, isSet = all.names, true

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -63,14 +62,14 @@ func (r *record) faultf(format string, args ...any) error {
 }
 
 var (
-	dumpLine    = regexp.MustCompile(`(?i)^(Cluster|Parent|Account|User|QOS)\s+-\s*(.*)$`)
-	includeLine = regexp.MustCompile(`(?i)^Include\s+(\S.*)$`)
-	confPair    = regexp.MustCompile(`^(\w+)\s*=\s*("[^"]*"|\S*)\s*`)
-	dumpKey     = regexp.MustCompile(`^\s*([A-Za-z]\w*)\s*[+-]?=`)
+	dumpLine    = cluster.Pattern(`(?i)^(Cluster|Parent|Account|User|QOS)\s+-\s*(.*)$`)
+	includeLine = cluster.Pattern(`(?i)^Include\s+(\S.*)$`)
+	confPair    = cluster.Pattern(`^(\w+)\s*=\s*("[^"]*"|\S*)\s*`)
+	dumpKey     = cluster.Pattern(`^\s*([A-Za-z]\w*)\s*[+-]?=`)
 	// dumpPiece is what stands before a colon. A dump does not escape the quote in 'Ada's lab'.
-	dumpPiece = regexp.MustCompile(`([^:'"]*(?:'.*?'|".*?"|[^:]*))\s*(?::|$)`)
+	dumpPiece = cluster.Pattern(`([^:'"]*(?:'.*?'|".*?"|[^:]*))\s*(?::|$)`)
 	// openType ends before the colon of "gres/gpu:a100=2", which a dump does not quote.
-	openType = regexp.MustCompile(`(?i)gres/\w+$`)
+	openType = cluster.Pattern(`(?i)gres/\w+$`)
 )
 
 func decoded(file io.Reader) io.Reader {
@@ -86,7 +85,7 @@ func Recognise(start io.Reader) bool {
 	text, _ := io.ReadAll(decoded(start)) // it may end in half a character
 	for _, line := range linesOf(text) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !strings.HasPrefix(line, "sep=") { // a spreadsheet's
-			return dumpLine.MatchString(line) || includeLine.MatchString(line) || confPair.MatchString(line)
+			return dumpLine().MatchString(line) || includeLine().MatchString(line) || confPair().MatchString(line)
 		}
 	}
 	return false
@@ -106,7 +105,7 @@ func (s *settings) read(file File) error {
 	lines, before := linesOf(text), len(s.conf)+len(s.dump)
 	for i := 0; i < len(lines); i++ {
 		r := &record{file: file.Name, line: i + 1, keys: map[string]setting{}}
-		if title := dumpLine.FindStringSubmatch(strings.TrimSpace(lines[i])); title != nil {
+		if title := dumpLine().FindStringSubmatch(strings.TrimSpace(lines[i])); title != nil {
 			r.readDump(title[1], title[2])
 			s.dump = append(s.dump, r)
 			continue
@@ -141,12 +140,12 @@ func uncommented(line string) string {
 }
 
 func (r *record) readConf(line string) error {
-	if include := includeLine.FindStringSubmatch(line); include != nil {
+	if include := includeLine().FindStringSubmatch(line); include != nil {
 		r.kind, r.name = "include", include[1]
 		return nil
 	}
 	for line != "" {
-		pair := confPair.FindStringSubmatch(line)
+		pair := confPair().FindStringSubmatch(line)
 		if pair == nil {
 			return r.faultf("this is neither Key=Value, as in slurm.conf, nor a line of `sacctmgr dump`")
 		}
@@ -164,12 +163,12 @@ func (r *record) readDump(title, rest string) {
 	unquote := func(text string) string { return strings.Trim(text, `'" `) }
 	r.kind = strings.ToLower(title)
 	previous := ""
-	for i, match := range dumpPiece.FindAllStringSubmatch(rest, -1) {
+	for i, match := range dumpPiece().FindAllStringSubmatch(rest, -1) {
 		piece := match[1]
-		switch key := dumpKey.FindStringSubmatch(piece); {
+		switch key := dumpKey().FindStringSubmatch(piece); {
 		case i == 0:
 			r.name = unquote(piece)
-		case key != nil && !openType.MatchString(previous):
+		case key != nil && !openType().MatchString(previous):
 			r.set(key[1], unquote(piece[len(key[0]):]))
 		}
 		previous = piece

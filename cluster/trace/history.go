@@ -3,7 +3,6 @@ package trace
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -85,7 +84,7 @@ func OpenHistory(file io.Reader, origin Origin, report *history.Import) (*Histor
 	return nil, notHistory(others)
 }
 
-var slurmSetting = regexp.MustCompile(`(?i)^(# *slurm\.conf|(ClusterName|SlurmctldHost|NodeName|PartitionName)=|Cluster - )`)
+var slurmSetting = cluster.Pattern(`(?i)^(# *slurm\.conf|(ClusterName|SlurmctldHost|NodeName|PartitionName)=|Cluster - )`)
 
 // notHistory says what some first lines are instead.
 func notHistory(first []string) error {
@@ -93,7 +92,7 @@ func notHistory(first []string) error {
 	switch {
 	case has(func(line string) bool { return strings.HasPrefix(line, "---") && strings.Trim(line, "- ") == "" }):
 		return cluster.Invalidf("this is sacct's output in fixed columns, which cuts long values short: run sacct again with `--parsable2`")
-	case has(slurmSetting.MatchString):
+	case has(slurmSetting().MatchString):
 		return cluster.Invalidf("this holds Slurm's settings and not its jobs: draft a site file from it")
 	case strings.HasPrefix(first[0], "{"):
 		return cluster.Invalidf("this is JSON: run sacct with `--parsable2` in place of `--json`")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"allot/cluster"
@@ -163,7 +162,7 @@ func (a *sacctRow) sameButForName(b sacctRow) bool {
 }
 
 // jobID is a job, an array's task or its tasks that never started, or a part of a heterogeneous job.
-var jobID = regexp.MustCompile(`^\d{1,19}(_\d{1,10}|_\[[\d,:%.-]{1,1000}\]?|\+\d{1,10})?$`)
+var jobID = cluster.Pattern(`^\d{1,19}(_\d{1,10}|_\[[\d,:%.-]{1,1000}\]?|\+\d{1,10})?$`)
 
 const maxJobNameRunes = 200
 
@@ -197,7 +196,7 @@ func (s *sacctReader) jobOf(r *row) (job string, isStep bool) {
 	if strings.Contains(job, "[") { // a long range is cut short with dots
 		job, isStep = r.text(s.id), false
 	}
-	if !jobID.MatchString(job) || strings.Contains(strings.ToUpper(stepName), "E+") {
+	if !jobID().MatchString(job) || strings.Contains(strings.ToUpper(stepName), "E+") {
 		r.refuse(s.id, "a job's id looks like 12, 12_3 or 12+1")
 	}
 	// A data frame makes 12.0 of 12. A step has no user.

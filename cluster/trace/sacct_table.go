@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,13 +27,13 @@ var (
 	// telltaleColumns mark a header as sacct's.
 	telltaleColumns = strings.Fields("jobid jobidraw jobname state submit elapsed elapsedraw alloccpus ncpus alloctres")
 
-	betweenNames = regexp.MustCompile(`[^\w "]+`)
+	betweenNames = cluster.Pattern(`[^\w "]+`)
 	notInNames   = strings.NewReplacer(" ", "", "_", "", `"`, "")
 )
 
 // sacctTableAt takes the present line as a header, if it is one. The delimiter is whatever stands between the names.
 func sacctTableAt(in *lines) (*sacctTable, bool) {
-	between := betweenNames.FindAllString(in.text, -1)
+	between := betweenNames().FindAllString(in.text, -1)
 	if len(between) == 0 {
 		return nil, false
 	}
