@@ -109,6 +109,9 @@ func (p *Portal) Enrol(ctx context.Context, joinToken string, node cluster.NodeN
 		case found:
 			return nil, cluster.Conflictf("this data folder is that of node %s: give each machine an empty one", known.Node)
 		}
+		if config, declared := before.Nodes[node]; declared && !config.Retired { // which spares a copy of the site for each of its nodes
+			return before, p.enrol(tx, actor, node, secret)
+		}
 		return p.edited(tx, actor, before, func(tx *store.Tx, site *cluster.Site) error {
 			if err := addNode(site, node); err != nil {
 				return err

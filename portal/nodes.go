@@ -116,7 +116,13 @@ func (p *Portal) Totals(actor Actor) (Totals, error) {
 	if err := p.authorize(actor, ViewCluster, Scope{}); err != nil {
 		return Totals{}, err
 	}
-	return totalsOf(p.backend.Snapshot()), nil
+	return p.TotalsForAll(), nil
+}
+
+// TotalsForAll is Totals for the pages that are open already, and have been allowed them.
+func (p *Portal) TotalsForAll() Totals {
+	snapshot := p.backend.Snapshot()
+	return p.totals.of(snapshot, func() Totals { return totalsOf(snapshot) })
 }
 
 func totalsOf(snapshot *cluster.Snapshot) Totals {

@@ -5,9 +5,11 @@ package portal
 import (
 	"context"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"allot/cluster"
+	"allot/cluster/place"
 	"allot/portal/outbox"
 	"allot/queue/sim"
 	"allot/store"
@@ -78,6 +80,9 @@ type Portal struct {
 	adopting  historyAdoption
 	idle      idleGPUs
 	jupyter   jupyterState
+	offer     memo[cluster.Node, offer]
+	totals    memo[cluster.Snapshot, Totals]
+	vacant    atomic.Pointer[place.Vacant]
 }
 
 // New returns the portal over a store and a back end.

@@ -2,6 +2,7 @@ package portal
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -99,7 +100,7 @@ func (p *Portal) EditSetting(ctx context.Context, actor Actor, kind site.Kind, n
 // RemoveSetting removes an entry that nothing needs. A node's tokens and connection end with it.
 func (p *Portal) RemoveSetting(ctx context.Context, actor Actor, kind site.Kind, name string) error {
 	// The queue is read outside its loop. A job that arrives in between waits, and says that it no longer fits.
-	if err := p.CheckRemoval(ctx, actor, kind, name); err != nil {
+	if err := p.checkRemoval(ctx, actor, kind, name, math.MaxInt); err != nil {
 		return err
 	}
 	var tokens []cluster.CredentialID
@@ -123,8 +124,14 @@ func (p *Portal) RemoveSetting(ctx context.Context, actor Actor, kind site.Kind,
 	return nil
 }
 
-// CheckRemoval says why an entry cannot be removed now, if it cannot.
+// CheckRemoval says why an entry cannot be removed now, if it cannot. It is for a page, so it reads only the
+// head of a long queue: the removal itself reads all of it.
 func (p *Portal) CheckRemoval(ctx context.Context, actor Actor, kind site.Kind, name string) error {
+	const head = 500
+	return p.checkRemoval(ctx, actor, kind, name, head)
+}
+
+func (p *Portal) checkRemoval(ctx context.Context, actor Actor, kind site.Kind, name string, mostJobs int) error {
 	if err := p.authorize(actor, ChangeSettings, Scope{}); err != nil {
 		return err
 	}
@@ -135,7 +142,7 @@ func (p *Portal) CheckRemoval(ctx context.Context, actor Actor, kind site.Kind, 
 	if err := inUseNow(snapshot, kind, name); err != nil {
 		return err
 	}
-	jobs, err := store.Read(ctx, p.store, (*store.Reader).LiveJobs)
+	jobs, err := store.Read(ctx, p.store, func(r *store.Reader) ([]cluster.Job, error) { return r.SomeLiveJobs(mostJobs) })
 	if i := slices.IndexFunc(jobs, func(job cluster.Job) bool { return asksFor(job.Spec, snapshot.Site, kind, name) }); i >= 0 {
 		return stillNeeded(kind, name, "job "+jobs[i].Ref().String()+" asks for it. Cancel the job, or let it end")
 	}

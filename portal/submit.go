@@ -104,9 +104,11 @@ func (p *Portal) resolveWhole(actor Actor, draft Draft, target sbatch.Target) (_
 
 func (p *Portal) targetFor(ctx context.Context, actor Actor) sbatch.Target {
 	snapshot := p.backend.Snapshot()
+	vacant := p.vacant.Load().For(snapshot.Site, snapshot.Nodes)
+	p.vacant.Store(vacant)
 	return sbatch.Target{
 		Site: snapshot.Site, Nodes: snapshot.Nodes, User: actor.Name, Now: p.now(), SendsMail: p.mail != nil,
-		Standings: snapshot.Standings, Engine: snapshot.Engine,
+		Standings: snapshot.Standings, Engine: snapshot.Engine, Vacant: vacant,
 		IsArray: func(id cluster.JobID) bool {
 			job, err := p.findJob(ctx, actor, id.Ref())
 			return err == nil && job.Array != nil
@@ -153,17 +155,9 @@ func (p *Portal) SubmitChoices(actor Actor) (SubmitChoices, error) {
 	choices := SubmitChoices{Accounts: site.AccountsOf(actor.Name), DefaultPartition: site.DefaultPartition().Name, Defaults: site.Settings.Defaults}
 	choices.DefaultAccount, _ = site.DefaultAccount(actor.Name) // without one, the user picks
 	choices.MachineTypes = slices.Sorted(maps.Keys(site.MachineTypes))
-	for _, node := range snapshot.Nodes {
-		choices.Partitions = append(choices.Partitions, node.Partitions...)
-		for _, count := range node.Hardware.GPUCounts() {
-			choices.GPUModels = append(choices.GPUModels, count.Model)
-		}
-		choices.SimulatedGPUs = choices.SimulatedGPUs || node.Hardware.Simulated()
-		if node.Report != nil && !node.Report.Isolation.OwnAccounts {
-			choices.RunsAs = append(choices.RunsAs, node.Report.RunsAs)
-		}
-	}
-	choices.Partitions, choices.GPUModels, choices.RunsAs = distinct(choices.Partitions), distinct(choices.GPUModels), distinct(choices.RunsAs)
+	has := p.offerOf(snapshot)
+	choices.Partitions, choices.GPUModels, choices.RunsAs = slices.Clone(has.partitions), slices.Clone(has.models), slices.Clone(has.runsAs)
+	choices.SimulatedGPUs = len(has.simulated) > 0
 	return choices, nil
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"encoding/json"
 
 	"allot/cluster"
 )
@@ -12,6 +11,7 @@ const (
 	jobColumns         = "id, array_id, task, user, submitted_at, " + jobChangingColumns
 	// A task has no submission of its own, so its spec comes back NULL.
 	selectJobs = "SELECT " + jobColumns + ", (SELECT spec FROM submissions WHERE submissions.id = jobs.id) FROM jobs "
+	selectLive = "SELECT id FROM jobs WHERE array_id IS NULL AND state IN ('pending', 'running')"
 )
 
 var upsertJob = upsertInto("jobs", jobColumns+", account, name, partitions", jobChangingColumns)
@@ -24,35 +24,34 @@ func jobFields(j *cluster.Job) []any {
 	}
 }
 
-// specReader gives equal specs one copy in memory, and parses it once.
-type specReader struct {
-	parsed map[string]*cluster.JobSpec
-	into   **cluster.JobSpec
-}
-
-func (s specReader) Scan(value any) error {
-	if value == nil {
-		return nil
-	}
-	text, _ := value.(string) // anything else fails to parse
-	if *s.into = s.parsed[text]; *s.into != nil {
-		return nil
-	}
-	err := json.Unmarshal([]byte(text), s.into)
-	s.parsed[text] = *s.into
-	return err
-}
-
 func (r *Reader) queryJobs(clauses string, args ...any) ([]cluster.Job, error) {
-	parsed := map[string]*cluster.JobSpec{}
-	fields := func(j *cluster.Job) []any { return append(jobFields(j), specReader{parsed, &j.Spec}) }
-	jobs, err := queryAll(r, fields, selectJobs+clauses, args...)
+	return r.queryJobsInto(nil, clauses, args...)
+}
+
+// queryJobsInto fills a slice that may have room made already. A restart reads the whole queue, so a row makes little garbage.
+func (r *Reader) queryJobsInto(jobs []cluster.Job, clauses string, args ...any) ([]cluster.Job, error) {
+	rows, err := r.tx.Query(selectJobs+clauses, args...)
 	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var row cluster.Job
+	parsed := newSpecCache()
+	for fields := append(jobFields(&row), specReader{parsed, &row.Spec}); rows.Next(); row = (cluster.Job{}) {
+		if err := rows.Scan(fields...); err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, row)
+	}
+	if err := rows.Err(); err != nil {
 		return nil, err
 	}
 	// A spec can list every index of its array, so it is read once and not for each task.
 	specs := map[cluster.JobID]*cluster.JobSpec{}
 	for i, job := range jobs {
+		if job.Spec != nil && job.Array == nil {
+			continue
+		}
 		id := job.SubmissionID()
 		if job.Spec == nil && specs[id] == nil {
 			if err := r.tx.QueryRow("SELECT spec FROM submissions WHERE id = ?", id).Scan(specReader{parsed, &job.Spec}); err != nil {
@@ -127,10 +126,18 @@ func (r *Reader) Tasks(array cluster.Job, after cluster.TaskIndex, limit int) ([
 
 // LiveJobs returns every job, array and made task that has not ended, by id.
 func (r *Reader) LiveJobs() ([]cluster.Job, error) {
-	return r.queryJobs(`WHERE id IN (
-		WITH live AS (SELECT id FROM jobs WHERE array_id IS NULL AND state IN ('pending', 'running'))
-		SELECT id FROM live UNION ALL SELECT id FROM jobs WHERE array_id IN live AND state IN ('pending', 'running')
-	) ORDER BY id`)
+	const live = `WITH live AS (` + selectLive + `)
+		SELECT id FROM live UNION ALL SELECT id FROM jobs WHERE array_id IN live AND state IN ('pending', 'running')`
+	count, _, err := queryOne(r, single[int], "SELECT count(*) FROM ("+live+")")
+	if err != nil || count == 0 {
+		return nil, err
+	}
+	return r.queryJobsInto(make([]cluster.Job, 0, count), "WHERE id IN ("+live+") ORDER BY id")
+}
+
+// SomeLiveJobs returns up to limit of the jobs and arrays that have not ended, by id.
+func (r *Reader) SomeLiveJobs(limit int) ([]cluster.Job, error) {
+	return r.queryJobs("WHERE id IN ("+selectLive+" LIMIT ?) ORDER BY id", limit)
 }
 
 // EndedJobsNamedBy returns, once each, the ended jobs and tasks that some conditions depend on.

@@ -23,12 +23,15 @@ func (c instant) Value() (driver.Value, error) {
 }
 
 func (c instant) Scan(value any) error {
-	var micros sql.Null[int64]
-	err := micros.Scan(value)
-	if *c.t = (time.Time{}); micros.Valid {
-		*c.t = time.UnixMicro(micros.V).UTC()
+	switch micros := value.(type) {
+	case nil:
+		*c.t = time.Time{}
+	case int64:
+		*c.t = time.UnixMicro(micros).UTC()
+	default:
+		return fmt.Errorf("want a time in microseconds, got %T", value)
 	}
-	return err
+	return nil
 }
 
 // nullable is a value whose zero is NULL.

@@ -28,7 +28,7 @@ type pastAttempt struct {
 // PastJobs returns the jobs and tasks that still run, and those whose last attempt ended in a period, the latest first.
 // It takes no ended one once it has most, and then returns the later instant from which it has them all. It reads in many short transactions.
 func (s *Store) PastJobs(ctx context.Context, period cluster.Period, most int) (jobs []cluster.PastJob, from time.Time, err error) {
-	specs, seen := map[string]*cluster.JobSpec{}, map[cluster.JobID]bool{}
+	specs, seen := newSpecCache(), map[cluster.JobID]bool{}
 	fields := func(a *pastAttempt) []any {
 		return []any{
 			&a.id, &a.ID, &a.ArrayID, &a.Task, &a.User, specReader{specs, &a.Spec}, &a.TimeLimit, &a.Simulated,

@@ -18,12 +18,16 @@ type Fit struct {
 // OnIdle places spec on idle nodes, whatever their state, in the first of its partitions
 // that can hold it. If none can, the error says which part is impossible, and is a Misfit if that is one need.
 func OnIdle(site *cluster.Site, nodes []cluster.Node, spec *cluster.JobSpec) (Fit, error) {
-	hosts := Hosts(nodes)
+	return (*Vacant)(nil).For(site, nodes).Fit(spec)
+}
+
+// Fit is OnIdle.
+func (v *Vacant) Fit(spec *cluster.JobSpec) (Fit, error) {
 	var refusals []string
 	var misfit *Misfit
-	for _, partition := range Partitions(site, spec) {
-		scope := Scope{Site: site, Hosts: hosts, Partition: partition, Tariff: site.Tariff(partition, nodes)}
-		claims, err := scope.OnIdle(spec)
+	for _, partition := range Partitions(v.site, spec) {
+		scope := v.Scope(partition)
+		claims, err := v.claimsIn(scope, spec)
 		if err != nil {
 			refusals = append(refusals, err.Error())
 			// A partition without the right GPUs says least about what to change.

@@ -31,7 +31,7 @@ func TestASmallRunOfEveryTest(t *testing.T) {
 		t.Fatalf("build allot: %v\n%s", err, output)
 	}
 	var tables strings.Builder
-	sizes := strings.Fields("--samples 2 --jobs 20 --pending 300 --rounds 1 --nodes 20 --people 20 --changes 2")
+	sizes := strings.Fields("--samples 2 --jobs 20 --pending 300 --rounds 1 --busy-nodes 20 --nodes 20 --people 20 --changes 2")
 	check(t, run(t.Context(), append(sizes, "--allot", binary, "--slurm-up", slurmUp, "--json", results), &tables, t.Output()))
 
 	text, err := os.ReadFile(results)

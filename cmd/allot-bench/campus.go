@@ -56,8 +56,11 @@ func (b *bench) withCampus(ctx context.Context, size scale, use func(context.Con
 	})
 }
 
-// addNodes has each enrol itself with a join token and connect, as when a new cluster is switched on.
+// addNodes names them in a site file. Then each enrols itself and connects, as when a new cluster is switched on.
 func (c *campus) addNodes(ctx context.Context, start func(*node)) error {
+	if _, err := c.api.ApplySite(ctx, fmt.Sprintf("[[node]]\nnames = \"node[0000-%04d]\"\n", c.size.nodes-1), false); err != nil {
+		return err
+	}
 	join, err := c.api.IssueJoinToken(ctx, wire.JoinTokenRequest{})
 	if err != nil {
 		return err

@@ -34,10 +34,13 @@ type bench struct {
 }
 
 // scale is the sizes that are also tried at a tenth.
-type scale struct{ jobs, pending, nodes, people int }
+type scale struct{ jobs, pending, busyNodes, nodes, people int }
 
 func (s scale) tenth() scale {
-	return scale{jobs: max(1, s.jobs/10), pending: max(1, s.pending/10), nodes: max(1, s.nodes/10), people: max(1, s.people/10)}
+	for _, size := range []*int{&s.jobs, &s.pending, &s.busyNodes, &s.nodes, &s.people} {
+		*size = max(1, *size/10)
+	}
+	return s
 }
 
 type test struct {
@@ -102,7 +105,8 @@ func parse(args []string, progress io.Writer) (_ *bench, err error) {
 	size(&b.full.jobs, "jobs", 1000, "throughput: the `number` of short jobs")
 	size(&b.full.pending, "pending", 100_000, "queue: the `number` of waiting jobs")
 	size(&b.rounds, "rounds", 100, "queue: the `number` of times to load each page")
-	size(&b.full.nodes, "nodes", 1000, "queue and dashboards: the `number` of simulated agents")
+	size(&b.full.busyNodes, "busy-nodes", 100, "queue: the `number` of simulated agents")
+	size(&b.full.nodes, "nodes", 1000, "dashboards: the `number` of simulated agents")
 	size(&b.full.people, "people", 1000, "queue and dashboards: the `number` of researchers, each with a dashboard")
 	size(&b.changes, "changes", 50, "dashboards: the `number` of changes to time")
 	if err := flags.Parse(args); err != nil {

@@ -62,8 +62,8 @@ func (c *campus) findPages(ctx context.Context) (pages []*page, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	// The first job is that researcher's, and runs. Pages of a waiting job and of a running one have little in common.
-	starts := []string{"/", "/jobs/" + waiting.String(), "/jobs/1"}
+	// The first job is that researcher's, and runs. Theirs that waits goes first as an owner's, and the one before it is far down the queue.
+	starts := []string{"/", "/jobs/1", "/jobs/" + waiting.String(), "/jobs/" + (waiting - 1).String()}
 	for _, viewer := range []struct{ name, token string }{{"techstaff", c.token}, {"researcher", c.tokens[0]}} {
 		browser, err := c.signIn(ctx, viewer.token)
 		if err != nil {

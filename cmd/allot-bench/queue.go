@@ -14,6 +14,7 @@ const (
 
 func (b *bench) queue(ctx context.Context) error {
 	return b.atBothScales(func(at scale) (figures []figure, _ error) {
+		at.nodes = at.busyNodes
 		err := b.withCampus(ctx, at, func(ctx context.Context, c *campus) (err error) {
 			figures, err = b.measureQueue(ctx, c)
 			return err

@@ -69,6 +69,7 @@ type server struct {
 
 // withServer opens a site, hands it to use, and closes it.
 func withServer(ctx context.Context, options serverOptions, use func(*server) error) (err error) {
+	collectSooner()
 	s := &server{serverOptions: options, log: newLog()}
 	if s.store, err = store.Open(ctx, options.dataDir); err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gorilla/websocket"
+
 	"allot/cluster"
 	"allot/cluster/wall"
 	"allot/portal"
@@ -40,6 +42,7 @@ type edition struct {
 	parts    kit.Parts
 	readings bool
 	err      error
+	message  *websocket.PreparedMessage // all of it, for an edition of the totals
 }
 
 // audience is the sockets that have one page open as one person, or one wall display, and share its renders.
@@ -104,14 +107,19 @@ func (all *audiences) publish(a *audience, e *edition) {
 func (s *server) editorOf(page view, actor portal.Actor) editor {
 	return func(ctx context.Context, publish func(*edition)) {
 		for {
-			changed, started := s.Portal.Changed(), time.Now()
-			e := renderEdition(s.frame(ctx, actor), page, actor)
-			publish(e)
+			var changed <-chan struct{}
 			var tick <-chan time.Time
-			if e.readings || e.err != nil {
-				tick = time.After(readingsEvery)
-			}
-			if !rest(ctx, min(max(leastRest, restPerRender*time.Since(started)), readingsEvery), changed, tick) {
+			var took time.Duration
+			s.pacer.inTurn(ctx, func() {
+				started := time.Now()
+				changed = s.Portal.Changed()
+				e := renderEdition(s.frame(ctx, actor), page, actor)
+				if publish(e); e.readings || e.err != nil {
+					tick = time.After(readingsEvery)
+				}
+				took = time.Since(started)
+			})
+			if !rest(ctx, min(max(leastRest, restPerRender*took), readingsEvery), changed, tick) {
 				return
 			}
 		}

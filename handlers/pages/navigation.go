@@ -39,10 +39,13 @@ func (s *server) counts(ctx context.Context, actor portal.Actor) kit.Counts {
 func (s *server) countsEditor(actor portal.Actor) editor {
 	return func(ctx context.Context, publish func(*edition)) {
 		for {
-			changed := s.Portal.Changed()
-			if parts, err := kit.Capture(ctx, templ.Join(s.counts(ctx, actor).Parts(), kit.Alerts(s.Portal.Alerts(actor)))); err == nil {
-				publish(&edition{parts: parts})
-			}
+			var changed <-chan struct{}
+			s.pacer.inTurn(ctx, func() {
+				changed = s.Portal.Changed()
+				if parts, err := kit.Capture(ctx, templ.Join(s.counts(ctx, actor).Parts(), kit.Alerts(s.Portal.Alerts(actor)))); err == nil {
+					publish(&edition{parts: parts})
+				}
+			})
 			if !rest(ctx, countsRest, changed, nil) {
 				return
 			}

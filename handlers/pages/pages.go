@@ -38,11 +38,12 @@ type Config struct {
 type server struct {
 	Config
 	audiences audiences
+	pacer     pacer
 }
 
 // Register adds every page to e, and makes its errors outside /api/ pages too.
 func Register(e *echo.Echo, c Config) {
-	s := &server{Config: c}
+	s := &server{Config: c, pacer: newPacer()}
 	e.HTTPErrorHandler = s.errorHandler(e.HTTPErrorHandler)
 	read := []string{http.MethodGet, http.MethodHead}
 	e.Match(read, "/static/:version/*", serveStatic)

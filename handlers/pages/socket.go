@@ -71,6 +71,7 @@ type socket struct {
 	checkAccess func() error // before every message
 	sent        edition
 	counted     kit.Parts // the navigation's counts, as last sent
+	totals      kit.Parts // the latest, which are newer than those in a page that has waited its turn
 }
 
 func (s *server) follow(v visit, page view, own feed) error {
@@ -79,11 +80,13 @@ func (s *server) follow(v visit, page view, own feed) error {
 		defer leave()
 		counts, leaveCounts := s.audiences.join(keyOf(countsAudience, v.actor), s.countsEditor(v.actor))
 		defer leaveCounts()
+		totals, leaveTotals := s.audiences.join(audienceKey{path: totalsAudience}, s.editTotals)
+		defer leaveTotals()
 		updates := make(chan update)
 		if own != nil {
 			go own(s.frame(ctx, v.actor), updates)
 		}
-		return open.run(ctx, editions, counts, updates)
+		return open.run(ctx, editions, counts, totals, updates)
 	})
 }
 
@@ -117,10 +120,11 @@ func awaitHangUp(conn *websocket.Conn) {
 }
 
 // run returns why the page can no longer be served, or nil if its reader has gone or fallen too far behind.
-func (s *socket) run(ctx context.Context, editions, counts <-chan *edition, updates <-chan update) error {
+func (s *socket) run(ctx context.Context, editions, counts, totals <-chan *edition, updates <-chan update) error {
 	ping, speak := time.Tick(pingEvery), time.Tick(speakEvery)
 	for {
 		var next update
+		var prepared *websocket.PreparedMessage
 		worthSending := true
 		select {
 		case <-ctx.Done():
@@ -133,17 +137,22 @@ func (s *socket) run(ctx context.Context, editions, counts <-chan *edition, upda
 		case e := <-counts:
 			next.Parts = e.parts.ChangedSince(s.counted)
 			s.counted, worthSending = e.parts, len(next.Parts) > 0
+		case e := <-totals:
+			if prepared = e.message; !s.takeTotals(e) {
+				continue
+			}
 		case e := <-editions:
 			if e.err != nil {
 				return e.err
 			}
-			next = update{Title: kit.If(e.title != s.sent.title, e.title), Parts: e.parts.ChangedSince(s.sent.parts)}
-			s.sent, worthSending = *e, next.Title != "" || len(next.Parts) > 0
+			parts, _ := e.parts.Replace(s.totals)
+			next = update{Title: kit.If(e.title != s.sent.title, e.title), Parts: parts.ChangedSince(s.sent.parts)}
+			s.sent, worthSending = edition{title: e.title, parts: parts}, next.Title != "" || len(next.Parts) > 0
 		}
 		if err := s.checkAccess(); err != nil {
 			return err
 		}
-		if worthSending && !s.send(next) {
+		if worthSending && !s.send(next, prepared) {
 			return nil
 		}
 	}
@@ -157,9 +166,14 @@ func (s *server) stillSignedIn(v visit) error {
 	return err
 }
 
-func (s *socket) send(next update) bool {
+// send sends the prepared message if there is one.
+func (s *socket) send(next update, prepared *websocket.PreparedMessage) bool {
+	_ = s.conn.SetWriteDeadline(time.Now().Add(writePatience)) // it only stores the time
+	if prepared != nil {
+		return s.conn.WritePreparedMessage(prepared) == nil
+	}
 	next.Now = s.Portal.Now().UnixMilli()
-	return s.conn.SetWriteDeadline(time.Now().Add(writePatience)) == nil && s.conn.WriteJSON(next) == nil
+	return s.conn.WriteJSON(next) == nil
 }
 
 func (s *socket) closeFor(cause error) {

@@ -61,7 +61,7 @@ func (s *server) showWall(v visit, id wall.ID, checkAccess func() error) error {
 		return s.serveSocket(v, checkAccess, func(ctx context.Context, open *socket) error {
 			editions, leave := s.audiences.join(audienceKey{wall: id}, s.wallEditor(id))
 			defer leave()
-			return open.run(ctx, editions, nil, nil)
+			return open.run(ctx, editions, nil, nil, nil)
 		})
 	}
 	board, err := s.Portal.WallBoard(v.ctx(), id)

@@ -11,20 +11,25 @@ import (
 
 var modestMemory = cluster.MemRequest{Size: cluster.MiB, Per: cluster.PerNode}
 
+func (r *resolver) vacant() *place.Vacant {
+	r.Vacant = r.Vacant.For(r.Site, r.Nodes)
+	return r.Vacant
+}
+
 // fit places the job on the idle cluster. If it cannot, it blames each option that asks for too much, by asking for less and trying again.
 func (r *resolver) fit() place.Fit {
-	fit, refusal := place.OnIdle(r.Site, r.Nodes, r.spec)
+	fit, refusal := r.vacant().Fit(r.spec)
 	if refusal == nil {
 		return fit
 	}
 	less, err := *r.spec, refusal
 	if r.options.memorySetting() == nil {
 		less.Shape.Mem, less.Shape.BundleMem = modestMemory, false
-		if _, err = place.OnIdle(r.Site, r.Nodes, &less); err == nil && !r.mistakes.doubts("mem", "mem-per-cpu", "mem-per-gpu") {
+		if _, err = r.vacant().Fit(&less); err == nil && !r.mistakes.doubts("mem", "mem-per-cpu", "mem-per-gpu") {
 			r.mistakes.add(cluster.Invalidf("%s. That memory is the site's default: ask for less with --mem", refusal).InField("mem"))
 		}
 	}
-	for blamed := []*setting{}; err != nil; _, err = place.OnIdle(r.Site, r.Nodes, &less) {
+	for blamed := []*setting{}; err != nil; _, err = r.vacant().Fit(&less) {
 		misfit, _ := errors.AsType[*place.Misfit](err)
 		culprit := r.giveUp(misfit, &less)
 		if slices.Contains(blamed, culprit) || culprit == nil && r.mistakes.any() {

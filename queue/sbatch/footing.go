@@ -134,7 +134,7 @@ func (r *resolver) anyPool(admits func(*place.Host) bool, passes func(*place.Req
 	hosts := r.overcommitted()
 	return slices.ContainsFunc(r.spec.Partitions, func(partition cluster.PartitionName) bool {
 		_, tooLong := place.Longest(r.Site, partition, r.spec)
-		pool, err := place.NewPool(place.Scope{Site: r.Site, Hosts: hosts, Partition: partition, Tariff: r.Site.Tariff(partition, r.Nodes), Admits: admits}, r.spec)
+		pool, err := place.NewPool(place.Scope{Site: r.Site, Hosts: hosts, Partition: partition, Tariff: r.vacant().Scope(partition).Tariff, Admits: admits}, r.spec)
 		return tooLong == nil && err == nil && passes(new(place.NewRequest(pool, &r.spec.Shape)))
 	})
 }
@@ -155,7 +155,7 @@ func (r *resolver) ownsNodesIn(partition cluster.PartitionName) bool {
 			owned[grant.Nodes[i]] = true
 		}
 	}
-	return slices.ContainsFunc(r.Nodes, func(n cluster.Node) bool { return owned[n.Name] && slices.Contains(n.Partitions, partition) })
+	return len(owned) > 0 && slices.ContainsFunc(r.Nodes, func(n cluster.Node) bool { return owned[n.Name] && slices.Contains(n.Partitions, partition) })
 }
 
 // checkGuestLimits tells a job that is too long to be a guest on some funded nodes what that means for it.
@@ -177,7 +177,7 @@ func (r *resolver) checkGuestLimits(f *Footing) error {
 	isGuestIn := func(p cluster.PartitionName) bool {
 		return slices.Contains(r.spec.Partitions, p) && r.stanceIn(p) != cluster.StancePreemptable
 	}
-	for i := range r.Nodes {
+	for i := 0; i < len(r.Nodes) && len(passed) > 0; i++ {
 		if most, tooLong := passed[r.Nodes[i].Name]; tooLong && slices.ContainsFunc(r.Nodes[i].Partitions, isGuestIn) {
 			limit = min(limit, most)
 		}

@@ -77,9 +77,9 @@ func (r *resolver) checkWithinReservation() error {
 
 // fitsOn reports whether a job would fit on some idle nodes, in any of its partitions.
 func (r *resolver) fitsOn(spec *cluster.JobSpec, admits func(*place.Host) bool) bool {
-	hosts := place.Hosts(r.Nodes)
 	return slices.ContainsFunc(spec.Partitions, func(partition cluster.PartitionName) bool {
-		scope := place.Scope{Site: r.Site, Hosts: hosts, Partition: partition, Tariff: r.Site.Tariff(partition, r.Nodes), Admits: admits}
+		scope := r.vacant().Scope(partition)
+		scope.Admits = admits
 		_, err := scope.OnIdle(spec)
 		return err == nil
 	})

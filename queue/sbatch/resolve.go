@@ -27,6 +27,8 @@ type Target struct {
 	// Standings says which allocations are spent.
 	Standings []cluster.Standing
 	Engine    cluster.Engine
+	// Vacant, if it is for Site and Nodes, saves working out again what other jobs needed to know.
+	Vacant *place.Vacant
 }
 
 // Resolved is a job that its site can run.

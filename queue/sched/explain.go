@@ -103,7 +103,7 @@ func (s *Scheduler) waysOut(j *job) cluster.WaysOut {
 
 // wouldStart reports whether a job with another spec would start or preempt now, in the stance in turn.
 func (p *pass) wouldStart(like *job, spec *cluster.JobSpec) bool {
-	j := &job{Job: cluster.Job{User: like.User, Spec: spec}, limit: p.limitOf(userQOS{like.User, spec.QOS})}
+	j := &job{Job: cluster.Job{User: like.User, Spec: spec}, turns: new(turns), limit: p.limitOf(userQOS{like.User, spec.QOS})}
 	for _, r := range p.layout.routes(spec, p.ledger.spent) {
 		if r.stance != p.stance || r.longGuest || !p.layout.site.Settings.Policy.Backfill && p.isPlanned(r) {
 			continue

@@ -91,7 +91,7 @@ func (s *Scheduler) Forecast(user cluster.UserName, asked []cluster.Trial) []clu
 
 // imagine makes a job as Submit would, but one that the scheduler does not know of.
 func (s *Scheduler) imagine(user cluster.UserName, spec *cluster.JobSpec, newcomers map[cluster.Association]*association) *job {
-	j := &job{Job: cluster.Job{ID: s.lastJob + 1, Task: cluster.NoTask, User: user, Spec: spec, State: cluster.Pending, SubmittedAt: s.now, QueuedAt: s.now}}
+	j := &job{Job: cluster.Job{ID: s.lastJob + 1, Task: cluster.NoTask, User: user, Spec: spec, State: cluster.Pending, SubmittedAt: s.now, QueuedAt: s.now}, turns: new(turns)}
 	j.limit = s.limitOf(userQOS{user, spec.QOS})
 	name := associationName(&j.Job)
 	if j.association = s.associations.byName[name]; j.association != nil {
@@ -153,7 +153,7 @@ func (f *forecaster) tally(j *job, at *slot) {
 
 // searchFor returns a search for a job with a spec on a route, unless the route or a limit rules it out.
 func (f *forecaster) searchFor(like *job, spec *cluster.JobSpec, r route) (search, bool) {
-	j := &job{Job: like.Job, limit: like.limit}
+	j := &job{Job: like.Job, turns: new(turns), limit: like.limit}
 	j.Spec = spec
 	e, key := f.newEntry(j, r)
 	if e == nil {

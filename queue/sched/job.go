@@ -29,11 +29,19 @@ type job struct {
 
 	queued  bool
 	entries []*entry
-	slots   [stances][]slot // its protected starts
-	visited [stances]int    // the last pass that gave it a turn
+	*turns
 	counted counted
 	holds   []*hold // oldest first
 }
+
+// turns is what passes have made of a job.
+type turns struct {
+	slots   [stances][]slot // its protected starts
+	visited [stances]int    // the last pass that gave it a turn
+}
+
+// noTurns is shared by the jobs that have had none, which is most of a long queue. It is never written.
+var noTurns turns
 
 func compareIDs(a, b *job) int { return cmp.Compare(a.ID, b.ID) }
 
@@ -104,7 +112,7 @@ func (s *Scheduler) checkSubmission(now time.Time, spec *cluster.JobSpec, ended 
 
 // adopt takes in a job that has not ended.
 func (s *Scheduler) adopt(value cluster.Job) *job {
-	j := &job{Job: value, parent: s.jobs[value.ArrayID], limit: s.limitOf(userQOS{value.User, value.Spec.QOS})}
+	j := &job{Job: value, turns: &noTurns, parent: s.jobs[value.ArrayID], limit: s.limitOf(userQOS{value.User, value.Spec.QOS})}
 	s.jobs[j.ID], j.association = j, s.associationOf(associationName(&value))
 	if j.Array != nil {
 		j.array = newArray(j.Spec)

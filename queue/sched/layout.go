@@ -83,9 +83,17 @@ func (s *Scheduler) SetSite(now time.Time, site *cluster.Site) {
 // relayOut follows a change in the nodes' states or hardware.
 func (s *Scheduler) relayOut() { s.applySite(s.layout.site) }
 
+// catchUpLayout follows the nodes that have come and gone, all at once: a restart brings every one of them.
+func (s *Scheduler) catchUpLayout() {
+	if s.layoutBehind {
+		s.relayOut()
+		s.settle()
+	}
+}
+
 func (s *Scheduler) applySite(site *cluster.Site) {
 	before := s.layout
-	s.layout = s.newLayout(site)
+	s.layout, s.layoutBehind = s.newLayout(site), false
 	for _, n := range s.nodes {
 		if config, kept := site.Nodes[n.name]; !kept || !config.RunsJobs() {
 			n.host = nil

@@ -113,7 +113,7 @@ func (s *Scheduler) NodeUp(now time.Time, name cluster.NodeName, report cluster.
 	n.status.Report = report
 	s.setNodeState(n, cluster.NodeUp)
 	s.reconcile(n, slices.Compact(slices.Sorted(slices.Values(known))), restarted)
-	s.relayOut()
+	s.layoutBehind = true
 	s.settle()
 	return nil
 }
@@ -185,7 +185,7 @@ func (s *Scheduler) NodeGone(now time.Time, name cluster.NodeName) {
 	s.now = now
 	if n := s.nodes[name]; n != nil && n.state() == cluster.NodeUp {
 		s.setNodeState(n, cluster.NodeSilent)
-		s.relayOut()
+		s.layoutBehind = true
 	}
 }
 

@@ -202,6 +202,9 @@ func (p *pass) searches(j *job, buffer []search) []search {
 
 // giveTurn starts what it can of a job or an array, and protects a start for what is next.
 func (p *pass) giveTurn(j *job) {
+	if j.turns == &noTurns {
+		j.turns = new(turns)
+	}
 	j.visited[p.stance] = p.number
 	searches := p.searches(j, make([]search, 0, 2))
 	old := j.slots[p.stance]

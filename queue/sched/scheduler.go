@@ -24,6 +24,8 @@ type Scheduler struct {
 	nodes  map[cluster.NodeName]*node // with those that have left the site
 	hosts  []*node                    // in the order of layout.hosts
 	grants []*grant                   // in the order of layout.grants
+	// layoutBehind says that nodes have connected or gone since it was made.
+	layoutBehind bool
 
 	ledger       ledger
 	associations associations
@@ -118,6 +120,7 @@ func (s *Scheduler) restoreJobs(saved Saved) {
 // Plan applies whatever is due by now, then starts what can start.
 func (s *Scheduler) Plan(now time.Time) {
 	s.now = now
+	s.catchUpLayout()
 	if change := s.layout.nextChange; !change.IsZero() && !now.Before(change) {
 		s.applySite(s.layout.site)
 	}

@@ -41,6 +41,7 @@ func (p *published) setPressure(key userQOS, now pressure) {
 
 // Snapshot returns the cluster as it is. Any goroutine may read it.
 func (s *Scheduler) Snapshot() *cluster.Snapshot {
+	s.catchUpLayout()
 	p := &s.published
 	if len(p.loads) != len(s.hosts) || slices.ContainsFunc(s.hosts, func(n *node) bool { return n.load == nil }) {
 		p.loads = make([]*cluster.NodeLoad, len(s.hosts))

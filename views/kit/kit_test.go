@@ -61,6 +61,22 @@ func TestOnlyTheSmallestChangedPartsAreSent(t *testing.T) {
 	}
 }
 
+func TestAPartIsReplacedInACopy(t *testing.T) {
+	page := func(text string) Parts {
+		return capture(t, time.Time{}, region("page", region("a", Message("same")), region("b", Message(text))))
+	}
+	before, newer := page("old"), capture(t, time.Time{}, region("b", Message("new")))
+	after, changed := before.Replace(newer)
+	if !changed || after.ChangedSince(page("new")) != nil || before.ChangedSince(page("old")) != nil {
+		t.Errorf("changed %v: %q became %q", changed, before.ChangedSince(nil), after.ChangedSince(nil))
+	}
+	for _, other := range []Parts{newer, nil, capture(t, time.Time{}, region("elsewhere", Message("new")))} {
+		if _, changed := after.Replace(other); changed {
+			t.Errorf("%q changed the page", other.ChangedSince(nil))
+		}
+	}
+}
+
 func TestSentencesKeepNamesAsTheyAre(t *testing.T) {
 	for message, want := range map[string]string{
 		"give it a title": "Give it a title.", "h01 is taken": "h01 is taken.", "--mem: too much": "--mem: too much.", "Done.": "Done.", "": "",

@@ -3,6 +3,7 @@ package kit
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -65,6 +66,28 @@ func (parts Parts) ChangedSince(earlier Parts) []string {
 		changed = append(changed, html.String())
 	}
 	return changed
+}
+
+// Replace returns a capture with some newer parts in place of those with their ids, and whether that changed it.
+func (parts Parts) Replace(newer Parts) (_ Parts, changed bool) {
+	for i, p := range parts {
+		replacement := p
+		if at := slices.IndexFunc(newer, func(n *part) bool { return n.id == p.id }); at >= 0 {
+			if len(newer[at:at+1].ChangedSince(parts[i:])) > 0 {
+				replacement = newer[at]
+			}
+		} else if inner, differs := p.inner.Replace(newer); differs {
+			replacement = &part{p.id, p.html, inner}
+		}
+		if replacement == p {
+			continue
+		}
+		if !changed {
+			parts, changed = slices.Clone(parts), true
+		}
+		parts[i] = replacement
+	}
+	return parts, changed
 }
 
 func (p *part) sameOutline(other *part) bool {
