@@ -74,7 +74,7 @@ func (p *Portal) HoursChoices(actor Actor) (HoursChoices, error) {
 		return HoursChoices{}, err
 	}
 	snapshot := p.backend.Snapshot()
-	return HoursChoices{usableAccounts(actor, RequestHours, snapshot.Site), unitsOf(snapshot), snapshot.Site.DefaultPartition().Name}, nil
+	return HoursChoices{usableAccounts(actor, RequestHours, snapshot.Site), p.unitsOf(snapshot), snapshot.Site.DefaultPartition().Name}, nil
 }
 
 // SetHours gives an account hours on a partition without a request or a purchase. Nil hours remove its allocation.

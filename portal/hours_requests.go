@@ -46,7 +46,7 @@ func decidersOf(site *cluster.Site, key cluster.AllocationKey) []cluster.UserNam
 
 func (p *Portal) hoursRequestViews(actor Actor, requests ...cluster.HoursRequest) []HoursRequestView {
 	snapshot := p.backend.Snapshot()
-	site, units := snapshot.Site, unitsOf(snapshot)
+	site, units := snapshot.Site, p.unitsOf(snapshot)
 	views := make([]HoursRequestView, len(requests))
 	for i, request := range requests {
 		open, scope := request.State == cluster.HoursAsked, Scope{request.By, request.Account}

@@ -54,7 +54,7 @@ const fewFacilities = 8
 func (p *Portal) openLedger(r *store.Reader, year cluster.Year, facilities ...cluster.FacilityName) (l *ledger, err error) {
 	l = &ledger{snapshot: p.backend.Snapshot(), now: p.now(), usage: map[cluster.UsageKey]cluster.Usage{}}
 	site := l.snapshot.Site
-	l.year, l.allocations, l.units, l.repos = cmp.Or(year, l.thisYear()), site.Allocations, unitsOf(l.snapshot), reposByFacility(site)
+	l.year, l.allocations, l.units, l.repos = cmp.Or(year, l.thisYear()), site.Allocations, p.unitsOf(l.snapshot), reposByFacility(site)
 	if l.year < 1970 || l.year > l.thisYear() {
 		return nil, cluster.Invalidf("there is no usage for the year %d: give one up to %d", year, l.thisYear()).InField("year")
 	}
@@ -63,10 +63,13 @@ func (p *Portal) openLedger(r *store.Reader, year cluster.Year, facilities ...cl
 			return nil, err
 		}
 	}
-	if l.Meter, err = r.Meter(l.now, site.Settings.Zone); err != nil {
+	if len(facilities) > fewFacilities || slices.Contains(facilities, "") {
+		facilities = nil
+	}
+	if l.Meter, err = r.Meter(l.now, site.Settings.Zone, facilities...); err != nil {
 		return nil, err
 	}
-	if len(facilities) == 0 || len(facilities) > fewFacilities {
+	if len(facilities) == 0 {
 		facilities = []cluster.FacilityName{""}
 	}
 	for _, facility := range facilities {
@@ -83,10 +86,10 @@ func (p *Portal) openLedger(r *store.Reader, year cluster.Year, facilities ...cl
 	return l, nil
 }
 
-func unitsOf(snapshot *cluster.Snapshot) map[cluster.PartitionName]cluster.ChargeUnit {
+func (p *Portal) unitsOf(snapshot *cluster.Snapshot) map[cluster.PartitionName]cluster.ChargeUnit {
 	units := map[cluster.PartitionName]cluster.ChargeUnit{}
 	for name := range snapshot.Site.Partitions {
-		units[name] = snapshot.Site.Tariff(name, snapshot.Nodes).Unit
+		units[name] = p.vacantOf(snapshot).Scope(name).Tariff.Unit
 	}
 	return units
 }

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"allot/cluster"
+	"allot/cluster/place"
 )
 
 // memo keeps the latest value worked out from something that never changes, so that pages do not each walk every node.
@@ -24,6 +25,12 @@ func (m *memo[K, V]) of(from *K, workOut func() V) V {
 		m.last.Store(last)
 	}
 	return last.value
+}
+
+func (p *Portal) vacantOf(snapshot *cluster.Snapshot) *place.Vacant {
+	vacant := p.vacant.Load().For(snapshot.Site, snapshot.Nodes)
+	p.vacant.Store(vacant)
+	return vacant
 }
 
 // firstNode stands for all of a snapshot's Nodes, which are replaced together.

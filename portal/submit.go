@@ -104,11 +104,9 @@ func (p *Portal) resolveWhole(actor Actor, draft Draft, target sbatch.Target) (_
 
 func (p *Portal) targetFor(ctx context.Context, actor Actor) sbatch.Target {
 	snapshot := p.backend.Snapshot()
-	vacant := p.vacant.Load().For(snapshot.Site, snapshot.Nodes)
-	p.vacant.Store(vacant)
 	return sbatch.Target{
 		Site: snapshot.Site, Nodes: snapshot.Nodes, User: actor.Name, Now: p.now(), SendsMail: p.mail != nil,
-		Standings: snapshot.Standings, Engine: snapshot.Engine, Vacant: vacant,
+		Standings: snapshot.Standings, Engine: snapshot.Engine, Vacant: p.vacantOf(snapshot),
 		IsArray: func(id cluster.JobID) bool {
 			job, err := p.findJob(ctx, actor, id.Ref())
 			return err == nil && job.Array != nil

@@ -35,9 +35,13 @@ type Meter struct {
 	running []ChargedAttempt
 }
 
-// Meter returns the usage as of now, by the calendar of the site's zone.
-func (r *Reader) Meter(now time.Time, zone *time.Location) (Meter, error) {
-	running, err := queryAll(r, chargedFields, "SELECT "+chargedColumns+" FROM attempts INDEXED BY attempts_running WHERE ended_at IS NULL")
+// Meter returns the usage as of now, by the calendar of the site's zone. If facilities are named, it is good for theirs alone.
+func (r *Reader) Meter(now time.Time, zone *time.Location, facilities ...cluster.FacilityName) (Meter, error) {
+	where := &conditions{terms: []string{"ended_at IS NULL"}}
+	if len(facilities) > 0 {
+		oneOf(where, "substr(charged_account, 1, instr(charged_account || ':', ':') - 1)", facilities)
+	}
+	running, err := queryAll(r, chargedFields, "SELECT "+chargedColumns+" FROM attempts INDEXED BY attempts_running WHERE "+where.String(), where.args...)
 	if err != nil {
 		return Meter{}, err
 	}
