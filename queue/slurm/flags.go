@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -200,12 +199,12 @@ func (b *Backend) typeOf(spec *cluster.JobSpec, snapshot *cluster.Snapshot) (gpu
 }
 
 var (
-	leadingComments = regexp.MustCompile(`\A(?:[ \t\r]*(?:#.*)?\n)*(?:#.*)?`)
-	directive       = regexp.MustCompile(`(?m)^#(SBATCH|SLURM)`)
+	leadingComments = cluster.Pattern(`\A(?:[ \t\r]*(?:#.*)?\n)*(?:#.*)?`)
+	directive       = cluster.Pattern(`(?m)^#(SBATCH|SLURM)`)
 )
 
 // withoutDirectives turns them into comments, line for line: allot has read them, and takes spellings that sbatch does not.
 func withoutDirectives(script string) string {
-	head := leadingComments.FindString(script)
-	return directive.ReplaceAllString(head, "##$1") + script[len(head):]
+	head := leadingComments().FindString(script)
+	return directive().ReplaceAllString(head, "##$1") + script[len(head):]
 }

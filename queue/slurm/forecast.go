@@ -3,7 +3,6 @@ package slurm
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,7 +33,7 @@ func newForecaster() forecaster {
 	return forecaster{make(chan struct{}, 1), map[string]datedProspect{}}
 }
 
-var wouldStart = regexp.MustCompile(`to start at (\d+)`)
+var wouldStart = cluster.Pattern(`to start at (\d+)`)
 
 // Forecast asks `sbatch --test-only` about the job itself. It does not ask about the alternatives to it, which are many.
 func (b *Backend) Forecast(ctx context.Context, user cluster.UserName, trials []cluster.Trial) ([]cluster.Prospect, error) {
@@ -73,7 +72,7 @@ func (b *Backend) tryOut(ctx context.Context, user cluster.UserName, flags flagL
 
 // prospectOf takes a refusal as one of the job only if it is about its owner. Slurm's test also fails for a job that would wait.
 func prospectOf(said string, err error, now time.Time) cluster.Prospect {
-	match := wouldStart.FindStringSubmatch(said)
+	match := wouldStart().FindStringSubmatch(said)
 	switch {
 	case cluster.KindOf(err) == cluster.KindForbidden, err != nil && strings.Contains(err.Error(), "Invalid "):
 		return cluster.Prospect{Refusal: err}

@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,9 +24,9 @@ const (
 )
 
 var (
-	detailJob   = regexp.MustCompile(`(?m)^JobId=(\d+) `)
-	detailNodes = regexp.MustCompile(` Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+) GRES=(\S*)`)
-	detailGPUs  = regexp.MustCompile(`(?:^|,)gpu(?::[^(,]*|:\(null\):\d+)?\(IDX:([\d,-]+)\)`)
+	detailJob   = cluster.Pattern(`(?m)^JobId=(\d+) `)
+	detailNodes = cluster.Pattern(` Nodes=(\S+) CPU_IDs=(\S+) Mem=(\d+) GRES=(\S*)`)
+	detailGPUs  = cluster.Pattern(`(?:^|,)gpu(?::[^(,]*|:\(null\):\d+)?\(IDX:([\d,-]+)\)`)
 )
 
 // findPlacements asks scontrol which cores and GPUs some jobs have on each node, which squeue cannot say. A job without an answer is spread evenly.
@@ -57,7 +56,7 @@ func (b *Backend) findPlacements(ctx context.Context, started []*row, listed int
 
 func placementsIn(output string) map[cluster.JobID][]placement {
 	all := map[cluster.JobID][]placement{}
-	starts := detailJob.FindAllStringSubmatchIndex(output, -1)
+	starts := detailJob().FindAllStringSubmatchIndex(output, -1)
 	for i, at := range starts {
 		id, record := cluster.JobID(number(output[at[2]:at[3]])), output[at[0]:]
 		if i+1 < len(starts) {
@@ -66,9 +65,9 @@ func placementsIn(output string) map[cluster.JobID][]placement {
 		if !strings.Contains(record, " CPU_IDs=") {
 			continue
 		}
-		for _, match := range detailNodes.FindAllStringSubmatch(record, -1) {
+		for _, match := range detailNodes().FindAllStringSubmatch(record, -1) {
 			each := placement{cores: indexesOf(match[2]).Len(), mem: cluster.Size(number(match[3]))}
-			for _, gpus := range detailGPUs.FindAllStringSubmatch(match[4], -1) {
+			for _, gpus := range detailGPUs().FindAllStringSubmatch(match[4], -1) {
 				if set := indexesOf(gpus[1]); set.Len() <= cluster.MaxGPUsInCount {
 					for index := range set.All {
 						each.gpus = append(each.gpus, int(index))

@@ -3,7 +3,6 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -73,11 +72,11 @@ func layoutOf(output, delimiter string) (layout, error) {
 }
 
 // gresGPUs matches "gpu:4", "gpu:a100:4" and "gpu:a100:4(S:0-1)" in a list.
-var gresGPUs = regexp.MustCompile(`(?:^|,)gpu:(?:([^:,()]+):)?(\d+)`)
+var gresGPUs = cluster.Pattern(`(?:^|,)gpu:(?:([^:,()]+):)?(\d+)`)
 
 func machineOf(name cluster.NodeName, cells []string) machine {
 	m := machine{name: name, cores: number(cells[0]), mem: cluster.Size(number(cells[1])), scratch: cluster.Size(number(cells[2])), state: cluster.NodeUp}
-	for _, match := range gresGPUs.FindAllStringSubmatch(strings.ReplaceAll(cells[3], "(null):", ""), -1) {
+	for _, match := range gresGPUs().FindAllStringSubmatch(strings.ReplaceAll(cells[3], "(null):", ""), -1) {
 		m.gpuTypes = append(m.gpuTypes, slices.Repeat([]string{text(match[1])}, min(number(match[2]), cluster.MaxGPUsInCount-len(m.gpuTypes)))...)
 	}
 	for feature := range strings.SplitSeq(text(cells[4]), ",") {

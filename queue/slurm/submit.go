@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -191,7 +190,7 @@ func (b *batch) forgetSendings(readSince time.Time) error {
 
 var (
 	errNoID = errors.New("sbatch gave no job id")
-	givenID = regexp.MustCompile(`(?m)^(\d+)(?:;\S+)?$`)
+	givenID = cluster.Pattern(`(?m)^(\d+)(?:;\S+)?$`)
 )
 
 // environmentOf adds the variables that sbatch forgets when it is given the environment in a file.
@@ -226,7 +225,7 @@ func (b *Backend) send(ctx context.Context, token string, s cluster.Submission) 
 	if err != nil {
 		return 0, err
 	}
-	ids := givenID.FindAllStringSubmatch(said, -1) // a site's filter may talk first
+	ids := givenID().FindAllStringSubmatch(said, -1) // a site's filter may talk first
 	if ids == nil {
 		return 0, errNoID
 	}

@@ -13,12 +13,13 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"allot/queue/slurm/tool"
+
+	"allot/cluster"
 )
 
 // Command is the argument with which allot does a handover. The sudo rule names it.
@@ -45,14 +46,14 @@ type Job struct {
 // The script's file is named for the submit. Slurm shows that as the job's command, so a job can be found again when sbatch's answer is lost.
 const scriptPrefix = "allot-submit-"
 
-var scriptName = regexp.MustCompile(`/` + scriptPrefix + `([A-Z2-7]{26})\b`)
+var scriptName = cluster.Pattern(`/` + scriptPrefix + `([A-Z2-7]{26})\b`)
 
 // TokenIn finds the submit's token in a job's command or submit line.
 func TokenIn(command string) string {
 	if !strings.Contains(command, scriptPrefix) {
 		return ""
 	}
-	if match := scriptName.FindStringSubmatch(command); match != nil {
+	if match := scriptName().FindStringSubmatch(command); match != nil {
 		return strings.Clone(match[1])
 	}
 	return ""
