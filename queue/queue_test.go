@@ -163,7 +163,10 @@ func TestOneBatchKeepsItsEventsApart(t *testing.T) {
 		first := f.submit()
 		// Stall the loop, so that the next three events share a transaction.
 		resume := make(chan struct{})
-		nodeEvents{f.Queue}.post(func(*batch) { <-resume })
+		nodeEvents{f.Queue}.post(func(*batch) error {
+			<-resume
+			return nil
+		})
 		synctest.Wait()
 		f.exit(1, 0)
 		results := make([]error, 2)
