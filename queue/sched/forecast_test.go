@@ -24,18 +24,23 @@ func (r *rig) forecast(user cluster.UserName, spec *cluster.JobSpec) (found clus
 	return found
 }
 
+// movesOthers reports whether the jobs that one pushes back in its first stance may take the nodes that it was forecast in a later one.
+func (r *rig) movesOthers(id cluster.JobID, spec *cluster.JobSpec, berth *cluster.Berth) bool {
+	if berth == nil || berth.Stance == cluster.StanceOwner {
+		return false
+	}
+	borrows := berth.Stance == cluster.StancePreemptable && spec.QOS != cluster.QOSPreemptable
+	return borrows || slices.ContainsFunc(r.plan, func(b sched.Booking) bool { return b.Job == id && b.Stance == cluster.StanceOwner })
+}
+
 // submitAsForecast checks that a job starts, or is planned, just as its forecast said.
 func (r *rig) submitAsForecast(user cluster.UserName, spec *cluster.JobSpec) cluster.Prospect {
 	r.t.Helper()
 	forecast, before := r.forecast(user, spec), r.plan
 	id, err := r.s.Submit(r.now, user, spec, r.ended())
 	r.must(err)
-	if b := forecast.Berth; b != nil && b.Stance == cluster.StancePreemptable && spec.QOS != cluster.QOSPreemptable {
-		return forecast // it would borrow funded nodes, and the jobs that it moves in its first stance may take those
-	}
-	if b := forecast.Berth; b != nil && b.Stance != cluster.StanceOwner &&
-		slices.ContainsFunc(r.plan, func(b sched.Booking) bool { return b.Job == id && b.Stance == cluster.StanceOwner }) {
-		return forecast // the jobs that it moves as owner may take the common nodes that it would have had
+	if r.movesOthers(id, spec, forecast.Berth) {
+		return forecast
 	}
 	switch ref := id.Ref(); forecast.Kind {
 	case cluster.StartNow:
@@ -54,8 +59,8 @@ func (r *rig) submitAsForecast(user cluster.UserName, spec *cluster.JobSpec) clu
 			r.t.Fatalf("at %s job %s was forecast for %s, but the plan went from %v to %v", r.now, ref, forecast.Start, before, r.plan)
 		}
 	case cluster.StartRough, cluster.StartUnknown:
-		movesOthers := forecast.Berth != nil && forecast.Berth.Stance == cluster.StanceOwner // as above, however far off its slot is
-		if r.job(ref).State != cluster.Pending && !movesOthers {
+		mayMove := forecast.Berth != nil && forecast.Berth.Stance == cluster.StanceOwner // as above, however far off its slot is
+		if r.job(ref).State != cluster.Pending && !mayMove {
 			r.t.Fatalf("at %s job %s was forecast to wait (%s), but the plan went from %v to %v", r.now, ref, forecast.Reason, before, r.plan)
 		}
 	}

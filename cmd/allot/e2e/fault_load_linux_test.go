@@ -104,7 +104,7 @@ func (l *load) note(change func(*told)) {
 }
 
 // submit sends a job as the command line does. If that gives up in doubt, the job is neither acknowledged nor refused.
-func (l *load) submit(ctx context.Context, job faultJob) (id cluster.JobID) {
+func (l *load) submit(ctx context.Context, job faultJob) {
 	options := append([]string{"-J", job.name, "-A", "physics", "-c1", "--mem=1G", "-o", "/dev/null"}, job.options...)
 	if job.gpus > 0 {
 		options = append(options, fmt.Sprint("--gpus-per-node=", job.gpus))
@@ -122,7 +122,6 @@ func (l *load) submit(ctx context.Context, job faultJob) (id cluster.JobID) {
 			t.refused = append(t.refused, job.name)
 		}
 	})
-	return job.id
 }
 
 // awaitRoom keeps the queue short, so that a slow machine can empty it in the end. It does not wait for ever, nor for a server that is down.

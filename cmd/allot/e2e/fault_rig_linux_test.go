@@ -12,9 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"allot/cluster"
 	"allot/cluster/sharedtest"
-	"allot/handlers/api/wire"
 )
 
 var (
@@ -95,10 +93,6 @@ func (r *faultRun) awaitProgress() {
 
 // dwell lets a random time pass, so that the next fault finds the processes at another step.
 func (r *faultRun) dwell(most time.Duration) { time.Sleep(time.Duration(r.dice.Int64N(int64(most)))) }
-
-func (r *faultRun) node(name string) wire.NodeDetail {
-	return succeeds(r.apiClient().Node(r.t.Context(), cluster.NodeName(name)))(r.t)
-}
 
 // holdAJob starts a job that stays on a node until the returned function is called.
 func (r *faultRun) holdAJob(node string) (release func()) {
