@@ -8,7 +8,7 @@ import (
 
 func TestLogsHideTokensAndKeepToTheirLevel(t *testing.T) {
 	const random, mac = "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789abcdef0123456789abcdef"
-	for format, want := range map[string]string{"text": `path=/x/allot_api_hidden error="no allot_job_hidden"`, " JSON": `"path":"/x/allot_api_hidden","error":"no allot_job_hidden"`} {
+	for format, want := range map[string]string{"text": `path=/x/allot_api_hidden error="no allot_job_hidden"`, "JSON": `"path":"/x/allot_api_hidden","error":"no allot_job_hidden"`} {
 		var out strings.Builder
 		log, err := logTo(&out, format, "WARN")
 		if err != nil {

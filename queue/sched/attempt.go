@@ -226,9 +226,7 @@ func (s *Scheduler) end(a *attempt, state cluster.JobState, note string, at time
 		state = cluster.Pending
 		j.Note += " The job is back in the queue, in its old place."
 	}
-	if state == cluster.Pending && j.Hold == cluster.NotHeld && !a.confirmed && s.restores.CameFromBackup(a.ID) {
-		j.Hold = cluster.HeldAfterRestore
-	}
+	s.holdIfOutdated(a, state)
 	s.setState(j, state)
 }
 

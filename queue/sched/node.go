@@ -265,3 +265,10 @@ func (s *Scheduler) loseToRestore(a *attempt, n *node) {
 	}
 	s.leave(a, n.name)
 }
+
+// holdIfOutdated holds a job that is requeued on the word of a backup alone, since it may have run again meanwhile.
+func (s *Scheduler) holdIfOutdated(a *attempt, next cluster.JobState) {
+	if next == cluster.Pending && a.job.Hold == cluster.NotHeld && !a.confirmed && s.restores.CameFromBackup(a.ID) {
+		a.job.Hold = cluster.HeldAfterRestore
+	}
+}

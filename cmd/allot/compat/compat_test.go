@@ -56,13 +56,15 @@ func TestWhatBreaksADatabase(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "db")
 		db, err := sql.Open("sqlite3", path+"?_synchronous=off")
 		check(t, err)
-		_, err = db.Exec("CREATE TABLE jobs (id, note); INSERT INTO jobs VALUES (1, 'a'), (2, NULL), (2, NULL);" + migration)
+		_, err = db.Exec("CREATE TABLE migrations (id INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO migrations VALUES (1);" +
+			"CREATE TABLE jobs (id, note); INSERT INTO jobs VALUES (1, 'a'), (2, NULL), (2, NULL);" + migration)
 		check(t, err)
 		check(t, db.Close())
 		return path
 	}
 	for migration, words := range map[string]string{
 		"ALTER TABLE jobs ADD more; CREATE TABLE new (a); INSERT INTO jobs (id) VALUES (3)": "",
+		"INSERT INTO migrations VALUES (2)":                                                 "",
 		"DELETE FROM jobs WHERE rowid = 3":                                                  "has 2,NULL",
 		"UPDATE jobs SET note = '' WHERE id = 2":                                            "has 2,NULL",
 		"UPDATE jobs SET id = '1' WHERE id = 1":                                             "has 1,'a'",

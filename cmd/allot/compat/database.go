@@ -16,6 +16,9 @@ func RowsLost(thenPath, nowPath string) (lost Facts, err error) {
 		table, row, _ := strings.Cut(line, " ")
 		// Qualified, since SQLite takes an unknown name in double quotes for text.
 		query := `SELECT 'table ` + table + ` has ' || ` + strings.ReplaceAll(row, `quote("`, `quote(t."`) + ` FROM "` + table + `" t`
+		if table == "sqlite_sequence" {
+			query += " WHERE name != 'migrations'" // which every migration moves on
+		}
 		then, err := column(thenPath, query)
 		if err != nil {
 			return nil, err

@@ -30,7 +30,8 @@ func TestStoppingFinishesRequestsTellsSocketsAndLeavesJobs(t *testing.T) {
 	replies := bufio.NewReader(conn)
 	wantStatus := func(status int) {
 		t.Helper()
-		response := succeeds(http.ReadResponse(replies, nil))(t)
+		response, err := http.ReadResponse(replies, nil)
+		noError(t, err)
 		if response.Body.Close() != nil || response.StatusCode != status {
 			t.Fatalf("got %s, want %d", response.Status, status)
 		}
