@@ -10,23 +10,22 @@ type AuditAction string
 
 // The audited actions.
 const (
-	AuditSiteChanged    AuditAction = "site_changed"
-	AuditRequestMoved   AuditAction = "request_moved"
-	AuditThreadMoved    AuditAction = "thread_moved"
-	AuditJoinMoved      AuditAction = "join_request_moved"
-	AuditTokenIssued    AuditAction = "token_issued"
-	AuditRevoked        AuditAction = "credential_revoked"
-	AuditLinked         AuditAction = "identity_linked"
-	AuditUnlinked       AuditAction = "identity_unlinked"
-	AuditSignedIn       AuditAction = "signed_in"
-	AuditJobCancelled   AuditAction = "job_cancelled"
-	AuditJobHeld        AuditAction = "job_held"
-	AuditJobReleased    AuditAction = "job_released"
-	AuditJobEdited      AuditAction = "job_edited"
-	AuditTakenFromSlurm AuditAction = "taken_from_slurm"
-	AuditJobRequeued    AuditAction = "job_requeued"
-	AuditJobExtended    AuditAction = "job_extended"
-	AuditJobRead        AuditAction = "job_read" // techstaff opened someone's script or output
+	AuditSiteChanged  AuditAction = "site_changed"
+	AuditRequestMoved AuditAction = "request_moved"
+	AuditThreadMoved  AuditAction = "thread_moved"
+	AuditJoinMoved    AuditAction = "join_request_moved"
+	AuditTokenIssued  AuditAction = "token_issued"
+	AuditRevoked      AuditAction = "credential_revoked"
+	AuditLinked       AuditAction = "identity_linked"
+	AuditUnlinked     AuditAction = "identity_unlinked"
+	AuditSignedIn     AuditAction = "signed_in"
+	AuditJobCancelled AuditAction = "job_cancelled"
+	AuditJobHeld      AuditAction = "job_held"
+	AuditJobReleased  AuditAction = "job_released"
+	AuditJobEdited    AuditAction = "job_edited"
+	AuditJobRequeued  AuditAction = "job_requeued"
+	AuditJobExtended  AuditAction = "job_extended"
+	AuditJobRead      AuditAction = "job_read" // techstaff opened someone's script or output
 
 	AuditTerminalOpened AuditAction = "terminal_opened"
 )

@@ -26,6 +26,8 @@ type Engine struct {
 	// TakesAllOptions says that it acts on those of sbatch's options that allot's own only warns of.
 	TakesAllOptions bool
 	Outage          Outage
+	// Unaccounted is why its accounting cannot be read, if it cannot.
+	Unaccounted string
 }
 
 // Outage is a time in which another scheduler does not answer. The zero value is none.

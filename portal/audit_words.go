@@ -11,43 +11,9 @@ import (
 	"allot/store"
 )
 
-// How a line of an entry about the site joins a key to its value. A list's line holds only who left or joined it.
-const (
-	isSetTo = " = "
-	loses   = " -= "
-	gains   = " += "
-)
-
-// changeEntry records a change to the site, with a line for each key.
-func (p *Portal) changeEntry(actor Actor, change site.Change) cluster.AuditEntry {
-	entry := p.entry(actor, cluster.AuditSiteChanged, SubjectOf(change.Kind, change.Name))
-	if change.Added {
-		entry.Action = cluster.AuditEntryAdded
-	} else if change.Removed {
-		entry.Action = cluster.AuditEntryRemoved
-	}
-	var before, after []string
-	note := func(lines *[]string, key, sign, value string) {
-		if value != "" {
-			*lines = append(*lines, key+sign+value)
-		}
-	}
-	for _, field := range change.Fields {
-		if left, joined, isDelta := field.ListDelta(); isDelta {
-			note(&before, field.Key, loses, left)
-			note(&after, field.Key, gains, joined)
-		} else {
-			note(&before, field.Key, isSetTo, field.Before)
-			note(&after, field.Key, isSetTo, field.After)
-		}
-	}
-	entry.Before, entry.After = strings.Join(before, "\n"), strings.Join(after, "\n")
-	return entry
-}
-
 // SubjectOf is what the audit log calls an entry of the site.
 func SubjectOf(kind site.Kind, name string) string {
-	return strings.TrimSpace(string(kind) + " " + name)
+	return site.Change{Kind: kind, Name: name}.Subject()
 }
 
 // AuditView is an entry of the audit log in words.
@@ -110,9 +76,9 @@ func siteChanges(kind site.Kind, entry cluster.AuditEntry, zone *time.Location) 
 			sign, shown, _ := strings.Cut(rest, " ")
 			value := cmp.Or(key.Words(site.Typed(shown, zone)), "none")
 			switch sign = " " + sign + " "; {
-			case sign == loses:
+			case sign == site.Loses:
 				changes[i].Removed = value
-			case sign == gains:
+			case sign == site.Gains:
 				changes[i].Added = value
 			case side == 0:
 				changes[i].Before = value

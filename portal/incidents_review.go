@@ -92,9 +92,17 @@ func (n nodeReview) run() error {
 	case after == cluster.NodeUp:
 		return n.reported()
 	case before != cluster.NodeDown:
-		return n.failed("", cluster.IncidentNodeLost, "Its agent stopped answering", n.Before.Report.Hardware)
+		return n.failed("", cluster.IncidentNodeLost, n.orElse("Its agent stopped answering", " has it as down"), n.Before.Report.Hardware)
 	}
 	return nil
+}
+
+// orElse words a change of a node's state by who judges it: its agent, or another scheduler, whose name goes first.
+func (n nodeReview) orElse(byAgent, byEngine string) string {
+	if engine := n.portal.Engine(); !engine.Can(cluster.PowerWatchNodes) {
+		return engine.Name + byEngine
+	}
+	return byAgent
 }
 
 func (n nodeReview) failed(gpu cluster.GPUUUID, cause cluster.IncidentCause, summary string, had cluster.Hardware) error {
@@ -168,7 +176,7 @@ func (n nodeReview) follow(incident cluster.Incident, arrived []cluster.GPU, ano
 	case anotherMachine:
 		return n.note(incident, "The node reports other GPUs than it had. It now has "+has.Describe()+".")
 	case incident.Cause == cluster.IncidentNodeLost && n.Before.State == cluster.NodeDown:
-		return n.cameBack(incident, "Its agent connected again.")
+		return n.cameBack(incident, n.orElse("Its agent connected again.", " has it in service again."))
 	case missing && incident.GPU == "" && len(had.GPUs) == 0 && len(has.GPUs) > 0:
 		return n.cameBack(incident, "The node reports GPUs again.")
 	case missing && isThere && !wasThere:

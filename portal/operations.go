@@ -30,6 +30,9 @@ func (p *Portal) Alerts(actor Actor) []cluster.Alert {
 			words += " The cause: " + snapshot.Engine.Outage.Cause + "."
 		}
 		alerts = append(alerts, cluster.Alert{Kind: cluster.AlertOutage, Text: words})
+	} else if cause := snapshot.Engine.Unaccounted; cause != "" && actor.IsTechstaff() {
+		words := snapshot.Engine.Name + "'s accounting cannot be read, so hours may be behind until it can. The cause: " + cause + "."
+		alerts = append(alerts, cluster.Alert{Kind: cluster.AlertOutage, Text: words})
 	}
 	return alerts
 }

@@ -37,7 +37,7 @@ func (p *Portal) edited(tx *store.Tx, actor Actor, before *cluster.Site, edit fu
 		return nil, err
 	}
 	for _, change := range changes {
-		if err := tx.Audit(p.changeEntry(actor, change)); err != nil {
+		if err := tx.Audit(change.Audit(actor.Name, p.now())); err != nil {
 			return nil, err
 		}
 	}

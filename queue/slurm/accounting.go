@@ -62,10 +62,19 @@ func (b *Backend) sweepOrLog(ctx context.Context) {
 }
 
 func (b *Backend) noteAccounting(ctx context.Context, err error) {
-	if err != nil && ctx.Err() == nil {
-		b.swept = time.Time{}
+	var cause string
+	if err != nil {
+		b.swept, cause = time.Time{}, err.Error()
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if cause == b.unaccounted || ctx.Err() != nil {
+		return
+	}
+	if b.unaccounted = cause; err != nil {
 		b.log.Warn("cannot read Slurm's accounting; it will be caught up with", "cause", err)
 	}
+	b.publish(*b.Snapshot())
 }
 
 // sweep stores every run that has ended since the last settled moment.

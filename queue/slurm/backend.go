@@ -53,12 +53,13 @@ type Backend struct {
 	accountant
 	submitter
 
-	mu     sync.Mutex // orders the changes, and guards what follows
-	mirror *mirror    // nil when it must be read from the database again
-	agents map[cluster.NodeName]cluster.NodeReport
-	polls  pollNumber
-	heard  time.Time
-	outage cluster.Outage
+	mu          sync.Mutex // orders the changes, and guards what follows
+	mirror      *mirror    // nil when it must be read from the database again
+	agents      map[cluster.NodeName]cluster.NodeReport
+	polls       pollNumber
+	heard       time.Time
+	outage      cluster.Outage
+	unaccounted string
 }
 
 type publication struct {
@@ -190,7 +191,7 @@ func (b *batch) finish() error {
 // publish needs the lock.
 func (b *Backend) publish(snapshot cluster.Snapshot) {
 	snapshot.Engine = engine
-	snapshot.Engine.Outage = b.outage
+	snapshot.Engine.Outage, snapshot.Engine.Unaccounted = b.outage, b.unaccounted
 	b.hub.SetLoginNodes(snapshot.LoginNodes)
 	if old := b.published.Swap(&publication{&snapshot, make(chan struct{})}); old != nil {
 		close(old.superseded)

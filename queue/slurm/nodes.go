@@ -68,8 +68,7 @@ func (b *batch) saveSite(after *cluster.Site) error {
 		return fmt.Errorf("the site cannot take what Slurm reports: %w", err)
 	}
 	for _, change := range changes {
-		entry := cluster.AuditEntry{At: b.now, Action: cluster.AuditTakenFromSlurm, Subject: string(change.Kind) + " " + change.Name}
-		if err := b.tx.Audit(entry); err != nil {
+		if err := b.tx.Audit(change.Audit("", b.now)); err != nil {
 			return err
 		}
 	}

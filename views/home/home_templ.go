@@ -57,7 +57,7 @@ func page(home portal.Home, choices portal.SubmitChoices) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			if kit.FrameOf(ctx).Offers.Submit {
+			if frame := kit.FrameOf(ctx); frame.Offers.Submit && frame.Engine.Can(cluster.PowerEnter) {
 				templ_7745c5c3_Err = kit.ButtonLink(kit.Link{Label: "Interactive shell", Path: kit.ShellPath}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
