@@ -83,7 +83,7 @@ func (p *Portal) ResumeNodes(ctx context.Context, actor Actor, names []cluster.N
 	}, names...)
 }
 
-// TakeGPUOut keeps new jobs off one GPU, named by its UUID or index. A job that holds it finishes.
+// TakeGPUOut keeps jobs off one GPU, named by its UUID or index. A job that holds it is requeued, as after a fault.
 func (p *Portal) TakeGPUOut(ctx context.Context, actor Actor, name cluster.NodeName, which, reason string) error {
 	return p.changeService(ctx, actor, func(tx *store.Tx, config *cluster.NodeConfig, hardware cluster.Hardware) (cluster.Notice, error) {
 		gpu, gpuErr := p.reportedGPU(name, hardware, which)

@@ -124,7 +124,7 @@ func (s *server) describeSlurm() (words string, known bool) {
 
 func handoverCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: handover.Command, Short: "Call sbatch for the server, which runs this as a job's owner", Hidden: true, Args: cobra.NoArgs,
+		Use: handover.Command, Short: "Call Slurm for the server, which runs this as a job's owner", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return exitCode(handover.Main(command.Context(), os.Stdin, os.Stdout, os.Stderr))
 		},

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -79,13 +80,18 @@ func explainDecoding(err error) error {
 		if mistyped.Field == "" {
 			return errors.New("the body must be a JSON object")
 		}
-		return fmt.Errorf(keyFormat+" takes %s", mistyped.Field, kindInWords(mistyped.Type.Kind()))
+		return fmt.Errorf(keyFormat+" takes %s", keyOf(mistyped.Field), kindInWords(mistyped.Type.Kind()))
 	}
 	if key, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		const longestKey = 100
 		return fmt.Errorf(keyFormat+" is unknown", fmt.Sprintf("%.*s", longestKey, strings.Trim(key, `"`)))
 	}
 	return err
+}
+
+// keyOf drops the names of embedded types from a field's path. No key has a capital.
+func keyOf(field string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(field, "."), func(part string) bool { return part != strings.ToLower(part) }), ".")
 }
 
 func kindInWords(kind reflect.Kind) string {
@@ -98,6 +104,8 @@ func kindInWords(kind reflect.Kind) string {
 		return "an object"
 	case reflect.Bool:
 		return "true or false"
+	case reflect.Float32, reflect.Float64:
+		return "a number"
 	default:
 		return "a whole number within its range"
 	}

@@ -104,9 +104,11 @@ func (b *Backend) sweep(ctx context.Context) error {
 }
 
 func (b *Backend) applyRuns(ctx context.Context, runs []*row) error {
+	if b.hasStrangers(runs) {
+		b.introduce(ctx)
+	}
 	if len(runs) > 0 {
-		b.introduce(ctx, runs)
-		b.hurry()
+		defer b.hurry()
 	}
 	for some := range slices.Chunk(runs, rowsPerCommit) {
 		err := b.commit(func(c *batch) error {

@@ -22,17 +22,12 @@ func (a *attempt) awaitsEnd() bool { return !a.parkedAt.IsZero() }
 
 func (a *attempt) holdsNodes() bool { return !a.awaitsEnd() && !a.suspended }
 
-// isRunOf allows for a start that sacct has otherwise than squeue had, as after a resize.
-func (a *attempt) isRunOf(r *row) bool {
-	if a.StartedAt.Equal(r.start) || r.listed {
-		return a.StartedAt.Equal(r.start)
-	}
-	return a.StartedAt.Before(r.end) && (r.start.Before(a.parkedAt) || r.start.Before(a.StartedAt))
-}
-
 func (m *mirror) opened(f *followed, open cluster.Attempt) *attempt {
 	a := &attempt{Attempt: open, job: f}
 	f.open, m.attempts[a.ID] = append(f.open, a), a
+	for _, gpu := range a.GPUs() {
+		m.holders[gpu]++
+	}
 	return a
 }
 
@@ -42,10 +37,11 @@ func (b *batch) park(a *attempt) {
 	}
 }
 
-// applyRun begins, follows or ends the attempt that a row tells of. Each run is stored once, whoever tells of it and however often.
+// applyRun begins, follows or ends the attempt that a row tells of. A run is known by its job and its start,
+// so it is stored once, whoever tells of it and however often.
 func (b *batch) applyRun(f *followed, r *row) error {
 	var a *attempt
-	if i := slices.IndexFunc(f.open, func(a *attempt) bool { return a.isRunOf(r) }); i >= 0 {
+	if i := slices.IndexFunc(f.open, func(a *attempt) bool { return a.StartedAt.Equal(r.start) }); i >= 0 {
 		a = f.open[i]
 	} else if known, err := b.hasEnded(f, r); known || err != nil {
 		return err
@@ -72,7 +68,7 @@ func (b *batch) hasEnded(f *followed, r *row) (bool, error) {
 		return false, nil
 	}
 	stored, err := b.tx.AttemptsOf([]cluster.JobID{f.ID})
-	return slices.ContainsFunc(stored, func(a cluster.Attempt) bool {
+	return slices.ContainsFunc(stored, func(a cluster.Attempt) bool { // a resize may give sacct's run a later start
 		return a.State.Ended() && (a.StartedAt.Equal(r.start) || a.StartedAt.Before(r.end) && r.start.Before(a.EndedAt))
 	}), err
 }
@@ -124,6 +120,9 @@ func (b *batch) markStopping(f *followed) error {
 func (b *batch) close(a *attempt) error {
 	a.Stopping, a.job.open = "", slices.DeleteFunc(a.job.open, func(other *attempt) bool { return other == a })
 	delete(b.attempts, a.ID)
+	for _, gpu := range a.GPUs() {
+		b.holders[gpu]--
+	}
 	return b.saveAttempt(a)
 }
 

@@ -56,15 +56,15 @@ func only(refusals []error, err error) error {
 // Control cancels, holds or releases many jobs with few commands. It returns, for each in turn, nil or why it was left alone.
 func (b *Backend) Control(ctx context.Context, control cluster.Control) ([]error, error) {
 	refusals := make([]error, len(control.Jobs))
-	names, alike := make([]string, len(control.Jobs)), map[cluster.Hold][]int{}
+	jobs, alike := make([]cluster.Job, len(control.Jobs)), map[cluster.Hold][]int{}
 	_, err := store.Read(ctx, b.store, func(r *store.Reader) (struct{}, error) {
 		for i, one := range control.Jobs {
 			job, err := r.Job(one.Job)
-			if refusals[i] = cmp.Or(err, checkControl(control, job)); refusals[i] == nil {
+			if refusals[i] = cmp.Or(err, checkControl(control, job), b.checkHolds(control.Action, job, one.Entry.Actor)); refusals[i] == nil {
 				if one.Hold == cluster.HeldByUser && job.Hold == cluster.HeldByTechstaff {
 					one.Hold = job.Hold // its user could otherwise release it
 				}
-				names[i], alike[one.Hold] = slurmRef(job.Ref()), append(alike[one.Hold], i)
+				jobs[i], alike[one.Hold] = job, append(alike[one.Hold], i)
 			}
 		}
 		return struct{}{}, ctx.Err()
@@ -75,7 +75,7 @@ func (b *Backend) Control(ctx context.Context, control cluster.Control) ([]error
 	var entries []cluster.AuditEntry
 	for hold, places := range alike {
 		for some := range slices.Chunk(places, idsPerCall) {
-			b.controlSome(ctx, control, hold, some, names, refusals)
+			b.controlSome(ctx, control, hold, some, jobs, refusals)
 			for _, i := range some {
 				if refusals[i] == nil {
 					entries = append(entries, control.Jobs[i].Entry)
@@ -99,11 +99,28 @@ func checkControl(control cluster.Control, job cluster.Job) error {
 	return nil
 }
 
+// checkHolds keeps others from lifting techstaff's hold on a task through its array, as the server's role could.
+func (b *Backend) checkHolds(action cluster.JobAction, job cluster.Job, actor cluster.UserName) (err error) {
+	if action == cluster.ActionCancel || job.Array == nil || b.isTechstaff(actor) {
+		return nil
+	}
+	b.look(func(m *mirror) {
+		if f := m.find(job.Ref()); f != nil {
+			for _, task := range f.array.tasks {
+				if task.Hold == cluster.HeldByTechstaff {
+					err = cluster.Forbiddenf("techstaff have held task %s, so name the array's other tasks, or ask them", task.Ref())
+				}
+			}
+		}
+	})
+	return err
+}
+
 // controlSome halves a list that Slurm refuses, to find whom the refusal is about. Doing any of these twice does no harm.
-func (b *Backend) controlSome(ctx context.Context, control cluster.Control, hold cluster.Hold, places []int, names []string, refusals []error) {
+func (b *Backend) controlSome(ctx context.Context, control cluster.Control, hold cluster.Hold, places []int, jobs []cluster.Job, refusals []error) {
 	var refs []string
 	for _, i := range places {
-		refs = append(refs, names[i])
+		refs = append(refs, slurmRef(jobs[i].Ref()))
 	}
 	var err error
 	switch {
@@ -118,11 +135,11 @@ func (b *Backend) controlSome(ctx context.Context, control cluster.Control, hold
 		err = b.command(ctx, "scancel", refs...)
 	}
 	if cluster.KindOf(err) == cluster.KindConflict && len(places) > 1 {
-		b.controlSome(ctx, control, hold, places[:len(places)/2], names, refusals)
-		b.controlSome(ctx, control, hold, places[len(places)/2:], names, refusals)
+		b.controlSome(ctx, control, hold, places[:len(places)/2], jobs, refusals)
+		b.controlSome(ctx, control, hold, places[len(places)/2:], jobs, refusals)
 		return
 	}
-	if isOnlyAboutEndedTasks(err) {
+	if jobs[places[0]].Array != nil && isOnlyAboutEndedTasks(err) {
 		err = nil
 	} else if err != nil && !tool.IsUnanswered(err) {
 		b.noteCancel(control, places, "")
@@ -138,7 +155,7 @@ func isOnlyAboutEndedTasks(err error) bool {
 		return false
 	}
 	for complaint := range strings.SplitSeq(err.Error(), "; ") {
-		if !strings.Contains(complaint, "_") || !strings.Contains(complaint, "already finished") && !strings.Contains(complaint, "no longer pending") {
+		if !strings.Contains(complaint, "No error") && !strings.Contains(complaint, "already finished") && !strings.Contains(complaint, "no longer pending") {
 			return false
 		}
 	}

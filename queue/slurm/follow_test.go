@@ -51,12 +51,43 @@ func TestARequeuedRunWaitsForSacctAndHoldsNothing(t *testing.T) {
 	r.wantJob("1", "running", "preempted 45", "running 100")
 }
 
+func TestARunThatACrashedControllerRepeatsIsPaidForOnce(t *testing.T) {
+	r := newRig(t)
+	r.lists(runningJob(1, 0))
+	r.passTo(12)
+	r.lists(runningJob(1, 9))
+	r.passTo(30)
+	r.lists(runningJob(1, 9).with(cells{"State": "COMPLETED", "EndTime": at(29)}))
+	r.accounts(run(1, 9, 29))
+	for _, later := range []int{31, 1000} {
+		r.passTo(later)
+		r.ok(r.seek(t.Context()))
+	}
+	r.wantJob("1", "completed", "node_fail 12", "completed 20")
+}
+
+func TestAResizedRunCountsWhole(t *testing.T) {
+	r := newRig(t)
+	r.accounts(run(1, 0, 3).with(cells{"State": "RESIZING"}), run(1, 0, 16).with(cells{"Submit": at(3)}))
+	r.ok(r.sweep(t.Context()))
+	r.wantJob("1", "completed", "completed 16")
+}
+
+func TestACancelledArrayThatIsListedAsAPlainJobIsStillOne(t *testing.T) {
+	r := newRig(t)
+	r.lists(waitingJob(1).with(cells{"ArrayTaskID": "1-5"}))
+	r.lists(waitingJob(1).with(cells{"State": "CANCELLED", "EndTime": at(5)}))
+	if _, err := r.storedJob(t.Context(), (1 + cluster.IDLap).Ref()); r.job("1").Array.Cancelled != 5 || err == nil {
+		t.Errorf("tasks %+v, and a second job: %t", r.job("1").Array, err == nil)
+	}
+}
+
 func TestSuspensionIsNotCounted(t *testing.T) {
 	r := newRig(t)
 	r.lists(runningJob(1, 0).with(cells{"State": "SUSPENDED"}))
 	r.passTo(100)
 	r.lists(runningJob(1, 0).with(cells{"State": "COMPLETED", "EndTime": at(100)}))
-	r.accounts(run(1, 0, 100).with(cells{"ElapsedRaw": "30"}))
+	r.accounts(run(1, 0, 100).with(cells{"Suspended": "00:01:10"}))
 	r.ok(r.seek(t.Context()))
 	r.wantJob("1", "completed", "completed 30")
 }

@@ -57,17 +57,12 @@ func (b *Backend) Forecast(ctx context.Context, user cluster.UserName, trials []
 	if known, found := b.recent[key]; found {
 		return []cluster.Prospect{known.Prospect}, nil
 	}
-	said, err := b.tryOut(ctx, user, flags)
+	said, err := b.handOver(ctx, user, handover.Job{Flags: handover.Words(append(flags, "--test-only")), Script: []byte("#!/bin/sh\n"), WorkDir: "/"})
 	prospect := prospectOf(said, err, b.clock())
 	if cluster.KindOf(err) != cluster.KindUnavailable {
 		b.recent[key] = datedProspect{prospect, b.clock()}
 	}
 	return []cluster.Prospect{prospect}, nil
-}
-
-// tryOut asks Slurm what it would do with a job, and submits nothing.
-func (b *Backend) tryOut(ctx context.Context, user cluster.UserName, flags flagList) (said string, err error) {
-	return b.handOver(ctx, user, handover.Job{Flags: handover.Words(append(flags, "--test-only")), Script: []byte("#!/bin/sh\n"), WorkDir: "/"})
 }
 
 // prospectOf takes a refusal as one of the job only if it is about its owner. Slurm's test also fails for a job that would wait.

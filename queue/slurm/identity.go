@@ -33,6 +33,15 @@ func (r *row) mayBe(job cluster.Job, user cluster.UserName) bool {
 	return !job.State.Ended() || r.submit.Sub(job.EndedAt) < revivalWindow
 }
 
+// standFor gives its tasks to the row of an array that was cancelled whole, which some releases list as a plain job.
+func (r *row) standFor(job cluster.Job) {
+	if r.array == 0 && job.Array != nil && r.runState().Ended() && !r.ran() && r.isSurely(job) {
+		if r.array, r.tasks = r.id, job.Array.Unmade; len(r.tasks) == 0 {
+			r.tasks = job.Spec.Array.Tasks
+		}
+	}
+}
+
 // top returns the job or the array that a row is of, and adds it if it is new.
 func (b *batch) top(r *row) (*followed, error) {
 	user, present := b.userOf(r.user), b.jobs[r.topID()]
@@ -40,12 +49,18 @@ func (b *batch) top(r *row) (*followed, error) {
 		return b.arrive(s, r.topID())
 	}
 	otherKind := func(job cluster.Job) bool { return job.ArrayID != 0 || (job.Array != nil) != (r.array != 0) }
+	if present != nil {
+		r.standFor(present.Job)
+	}
 	if present != nil && !otherKind(present.Job) && r.isSurely(present.Job) {
 		return present, nil
 	}
 	namesakes, err := b.tx.JobsKnownAs(r.topID())
 	if err != nil {
 		return nil, err
+	}
+	for _, job := range namesakes {
+		r.standFor(job)
 	}
 	free := r.topID() + cluster.JobID(len(namesakes))*cluster.IDLap
 	namesakes = slices.DeleteFunc(namesakes, otherKind)

@@ -60,7 +60,7 @@ func (b *batch) applyListed(f *followed, r *row) error {
 	}
 	f.restarts = r.restarts
 	for _, a := range f.open {
-		if !r.ran() || !a.isRunOf(r) {
+		if !r.ran() || !a.StartedAt.Equal(r.start) {
 			b.park(a)
 		}
 	}
@@ -91,9 +91,6 @@ func (b *batch) applyAccounted(r *row) error {
 		}
 	}
 	before := f.Job
-	if r.state == stateResizing && (len(f.open) > 0 || b.isListed(f)) {
-		return nil // an attempt has one size, and so goes on
-	}
 	if r.ran() {
 		if err := b.applyRun(f, r); err != nil {
 			return err
@@ -129,9 +126,6 @@ func later(a, b time.Time) time.Time {
 // setState makes the job stand as a row says.
 func (b *batch) setState(f *followed, r *row) {
 	state := r.state.jobState()
-	if !r.listed && state == cluster.Running { // it was resized, and its next run will say the rest
-		state = cluster.Pending
-	}
 	if state == cluster.Running && len(f.open) == 0 { // sacct is ahead of this listing
 		return
 	}

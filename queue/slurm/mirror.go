@@ -58,6 +58,7 @@ type mirror struct {
 
 	jobs        map[cluster.JobID]*followed // jobs and arrays, by Slurm's id
 	attempts    map[cluster.AttemptID]*attempt
+	holders     map[cluster.GPUUUID]int // among those
 	lastAttempt cluster.AttemptID
 	sought      []*followed              // as of the last listing
 	sendings    map[string]*sending      // by token
@@ -88,6 +89,7 @@ func restore(tx *store.Tx, agents map[cluster.NodeName]cluster.NodeReport, now t
 		site: site, agents: agents, statuses: map[cluster.NodeName]cluster.NodeStatus{},
 		jobs: map[cluster.JobID]*followed{}, attempts: map[cluster.AttemptID]*attempt{}, sendings: map[string]*sending{},
 		clocks: map[cluster.GrantName]*cluster.Promise{}, lines: map[uint64]*knownLine{}, arrived: map[string]cluster.JobID{},
+		holders: map[cluster.GPUUUID]int{},
 	}
 	for _, read := range []func(*store.Tx, time.Time) error{m.restoreLink, m.restoreNodes, m.restoreJobs, m.restoreSendings, m.restorePromises} {
 		if err := read(tx, now); err != nil {

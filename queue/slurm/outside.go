@@ -44,11 +44,14 @@ func (b *batch) outsideSpec(r *row) *cluster.JobSpec {
 	ranks := max(nodes, r.ranks)
 	spec := &cluster.JobSpec{
 		Name: strings.ToValidUTF8(r.name, "?"), Account: footing.Account, QOS: footing.QOS, Reservation: footing.Reservation,
-		TimeLimit: r.limit, NoRequeue: r.noRequeue, Outside: true,
+		TimeLimit: r.limit, NoRequeue: r.noRequeue, Nice: r.nice, Dependency: r.dependency, Outside: true,
 		Shape: cluster.Shape{
 			MinNodes: nodes, MaxNodes: nodes, Tasks: ranks, CoresPerTask: max(1, r.held.cores/ranks),
 			Mem: cluster.MemRequest{Size: r.held.mem / cluster.Size(nodes), Per: cluster.PerNode},
 		},
+	}
+	if r.eligible.After(b.now) {
+		spec.Begin = r.eligible
 	}
 	if r.held.gpus > 0 {
 		spec.Shape.GPUs = cluster.GPURequest{Count: r.held.gpus, Per: cluster.PerJob}
@@ -102,7 +105,7 @@ func (b *batch) followSpec(f *followed, r *row) error {
 		after = *b.outsideSpec(r)
 		after.Array = f.Spec.Array
 	} else {
-		after.Name, after.Account = strings.ToValidUTF8(r.name, "?"), b.footing(r).Account
+		after.Name, after.Account, after.Nice = strings.ToValidUTF8(r.name, "?"), b.footing(r).Account, r.nice
 		if r.limit != inMinutes(after.TimeLimit) {
 			after.TimeLimit = r.limit
 		}

@@ -143,14 +143,8 @@ func (m *mirror) likelyGPUs(node cluster.NodeName, gpuType string, count int) []
 		if indexes = append(indexes, i); i >= len(types) || gpuType != "" && types[i] != gpuType {
 			unlikely[i] = 2
 		}
-	}
-	for _, a := range m.attempts {
-		for _, share := range a.Shares {
-			for i := 0; share.Node == node && a.holdsNodes() && i < len(present); i++ {
-				if slices.Contains(share.GPUs, present[i].UUID) {
-					unlikely[i]++
-				}
-			}
+		if i < len(present) {
+			unlikely[i] += min(1, m.holders[present[i].UUID])
 		}
 	}
 	slices.SortStableFunc(indexes, func(a, b int) int { return unlikely[a] - unlikely[b] })

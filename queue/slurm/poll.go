@@ -35,24 +35,25 @@ type poller struct {
 	// introduced is the accounts that the translator has been asked about.
 	introduced  map[string]bool
 	introducing sync.Mutex
+	aside       sync.WaitGroup
 	hasPolled   atomic.Bool
 
 	// The loop's own.
 	seed         maphash.Seed
 	usual        time.Duration
+	patience     time.Duration // with slurmdbd
 	listingBytes int
 	caughtUp     bool
 }
 
 func newPoller() poller {
-	return poller{asked: make(chan chan struct{}, 1024), introduced: map[string]bool{}, seed: maphash.MakeSeed()}
+	return poller{asked: make(chan chan struct{}, 1024), introduced: map[string]bool{}, seed: maphash.MakeSeed(), patience: slowAfter}
 }
 
 // Follow keeps the mirror current until ctx ends.
 func (b *Backend) Follow(ctx context.Context) {
-	var accounting sync.WaitGroup
-	defer accounting.Wait()
-	accounting.Go(func() { b.followAccounting(ctx) })
+	defer b.aside.Wait()
+	b.aside.Go(func() { b.followAccounting(ctx) })
 	var waiters []chan struct{}
 	for ctx.Err() == nil {
 		for len(b.asked) > 0 {
@@ -176,9 +177,11 @@ func (b *Backend) ask(ctx context.Context) (said answers, err error) {
 		return said, err
 	}
 	if !b.caughtUp { // so that what ran meanwhile is stored in the order in which it did
-		b.introduce(ctx, nil)
 		b.caughtUp = true
-		b.sweepOrLog(ctx)
+		b.briefly(func() {
+			b.introduce(ctx)
+			b.sweepOrLog(ctx)
+		})
 	}
 	b.mu.Lock()
 	b.polls++
@@ -247,7 +250,9 @@ func (b *Backend) applyListing(ctx context.Context, said answers) error {
 	}
 	var started []*row
 	b.look(func(m *mirror) { started = m.unplaced(lines) })
-	b.introduce(ctx, rowsOf(lines))
+	if b.hasStrangers(rowsOf(lines)) {
+		b.briefly(func() { b.introduce(ctx) })
+	}
 	b.findPlacements(ctx, started, listed)
 	// A mirror that was read afresh in between knows none of the unchanged lines, and would take their jobs as gone.
 	whole := func(apply func(*batch) error) error {
@@ -318,18 +323,32 @@ func (b *batch) endPoll(said answers) error {
 	return b.tx.SaveSlurmLink(b.SlurmLink)
 }
 
-// introduce has the translator read Slurm's accounts again if some rows name one that is new. Without rows it always does.
-func (b *Backend) introduce(ctx context.Context, rows []*row) {
+// hasStrangers reports whether some rows name an account for the first time.
+func (b *Backend) hasStrangers(rows []*row) (strangers bool) {
 	b.introducing.Lock()
 	defer b.introducing.Unlock()
-	strangers := rows == nil
 	for _, r := range rows {
 		strangers, b.introduced[r.terms.Account] = strangers || !b.introduced[r.terms.Account], true
 	}
-	if !strangers {
-		return
-	}
+	return strangers
+}
+
+// introduce has the translator read Slurm's accounts again.
+func (b *Backend) introduce(ctx context.Context) {
 	if err := b.translator.Refresh(ctx); err != nil && ctx.Err() == nil {
 		b.log.Warn("cannot read Slurm's accounts, so a new one keeps Slurm's name", "cause", err)
+	}
+}
+
+// briefly waits a while for work that needs slurmdbd, and then leaves it to finish aside: the queue must be shown without.
+func (b *Backend) briefly(work func()) {
+	done := make(chan struct{})
+	b.aside.Go(func() {
+		defer close(done)
+		work()
+	})
+	select {
+	case <-done:
+	case <-time.After(b.patience):
 	}
 }

@@ -21,6 +21,7 @@ func TestSlurmsSpellings(t *testing.T) {
 		{holdingOf("gres/gpu:a100=1,gres/gpu:h100=2").gpus, 3},
 		{indexesOf("1-3,7,10-21:5").String(), "1-3,7,10-20:5"},
 		{len(indexesOf("N/A")) + len(indexesOf("3,1")) + len(indexesOf("1-99999999999")), 0},
+		{dependencyOf("afterok:12(unfulfilled)?afterany:13_*(failed)?singleton").String(), "afterok:12?afterany:13?singleton"},
 		{withUser("%u/%%u-%j", "ada"), "ada/%%u-%j"},
 		{withoutDirectives("#!/bin/sh\n\n#SBATCH -t 2h\necho\n#SBATCH x\n"), "#!/bin/sh\n\n##SBATCH -t 2h\necho\n#SBATCH x\n"},
 		{withoutDirectives("#!/bin/sh\n#SBATCH --hold"), "#!/bin/sh\n##SBATCH --hold"},

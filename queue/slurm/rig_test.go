@@ -56,7 +56,7 @@ func (r *rig) open(s *store.Store) {
 	var err error
 	r.Backend, err = Open(Options{Runner: runner}, unrefreshed{policy.New(runner, s, clock, log)}, s, hub.New(log), clock, log)
 	r.ok(err)
-	r.nodeDelimiter = "|"
+	r.nodeDelimiter, r.patience = "|", time.Hour
 	r.says("sinfo", "n1|gpu*|infinite|n/a|32|256000|0|gpu:h100:4|ib|idle|none|", "n2|gpu*|infinite|n/a|32|256000|0|gpu:h100:4|ib|idle|none|")
 }
 
@@ -126,7 +126,7 @@ func runningJob(id, since int) cells {
 }
 
 func run(id, from, until int) cells {
-	return cells{"JobIDRaw": strconv.Itoa(id), "JobID": strconv.Itoa(id), "Start": at(from), "End": at(until), "ElapsedRaw": strconv.Itoa(until - from)}
+	return cells{"JobIDRaw": strconv.Itoa(id), "JobID": strconv.Itoa(id), "Start": at(from), "End": at(until), "Suspended": "00:00:00"}
 }
 
 func (r *rig) queueIs(jobs ...cells) {

@@ -18,14 +18,13 @@ const (
 	stateConfiguring state = "CONFIGURING"
 	stateSuspended   state = "SUSPENDED"
 	stateRequeued    state = "REQUEUED"
-	stateResizing    state = "RESIZING"
 	stateDeadline    state = "DEADLINE"
 )
 
 // jobState takes a state that is new to us as pending, which ends nothing and charges nothing.
 func (s state) jobState() cluster.JobState {
 	switch s {
-	case "RUNNING", "SIGNALING", "STOPPED", "STAGE_OUT", stateSuspended, stateResizing:
+	case "RUNNING", "SIGNALING", "STOPPED", "STAGE_OUT", stateSuspended, "RESIZING":
 		return cluster.Running
 	case "COMPLETED":
 		return cluster.Completed
@@ -74,6 +73,8 @@ type row struct {
 
 	workDir, stdout, stderr string
 	noRequeue               bool
+	nice                    int
+	dependency              cluster.Dependency
 
 	shares []placement // where scontrol has said
 }
@@ -83,14 +84,10 @@ func (r *row) ran() bool {
 	return r.nodes != "" && !r.start.IsZero() && (r.state.jobState() != cluster.Pending || !r.listed)
 }
 
-// runState is how the row's run stands or ended. Sacct has a run for each time that a job was requeued or resized.
+// runState is how the row's run stands or ended. Sacct's record of a resize counts as running, since the job's last has the whole run.
 func (r *row) runState() cluster.JobState {
-	switch {
-	case r.listed:
-	case r.state == stateRequeued:
+	if !r.listed && r.state == stateRequeued {
 		return cluster.Requeued
-	case r.state == stateResizing:
-		return cluster.Completed
 	}
 	return r.state.jobState()
 }

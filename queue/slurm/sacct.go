@@ -16,11 +16,11 @@ import (
 // accountedFields is in the order that accountedRow reads them.
 var accountedFields = []string{
 	"JobIDRaw", "JobID", "SubmitLine", "User", "Account", "QOS", "Partition", "Reservation", "JobName", "AllocTRES", "ReqTRES", "Timelimit",
-	"State", "ExitCode", "NodeList", "Submit", "Eligible", "Start", "End", "ElapsedRaw", "WorkDir",
+	"State", "ExitCode", "NodeList", "Submit", "Eligible", "Start", "End", "Suspended", "WorkDir",
 }
 
 // endStates makes sacct choose runs by their end, and so leave out all that still waits.
-const endStates = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
+const endStates = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,TO"
 
 func accountedRow(cells []string) *row {
 	next := func() (cell string) {
@@ -39,9 +39,8 @@ func accountedRow(cells []string) *row {
 	word, _, _ := strings.Cut(next(), " ") // "CANCELLED by 1002"
 	r.state, r.exit, r.nodes = state(text(word)), exitCode(next()), text(next())
 	r.submit, r.eligible, r.start, r.end = instant(next()), instant(next()), instant(next()), instant(next())
-	// Time in suspension is not charged.
-	if elapsed := number(next()); r.ran() && !r.end.IsZero() {
-		r.end = r.start.Add(time.Duration(elapsed) * time.Second)
+	if suspended := timeLimit(next()); suspended != cluster.Unlimited && r.ran() && !r.end.IsZero() { // which is not charged
+		r.end = later(r.start, r.end.Add(-suspended.Duration()))
 	}
 	r.workDir = text(next())
 	return r

@@ -16,6 +16,7 @@ import (
 var listedFields = []string{
 	"JobID", "ArrayJobID", "ArrayTaskID", "Command", "UserName", "Account", "QOS", "Partition", "Reservation", "Name", "tres-alloc", "NumTasks",
 	"TimeLimit", "State", "RestartCnt", "exit_code", "NodeList", "BatchHost", "SubmitTime", "EligibleTime", "WorkDir", "STDOUT", "STDERR", "Requeue",
+	"Nice", "Dependency",
 	"Reason", "PriorityLong", "StartTime", "EndTime",
 }
 
@@ -37,6 +38,7 @@ func listedRow(cells []string) (*row, error) {
 	r.state, r.restarts, r.exit = state(text(next())), number(next()), exitCode(next())
 	r.nodes, r.batchOn, r.submit, r.eligible = text(next()), cluster.NodeName(text(next())), instant(next()), instant(next())
 	r.workDir, r.stdout, r.stderr, r.noRequeue = text(next()), text(next()), text(next()), next() == "0"
+	r.nice, r.dependency = number(next()), dependencyOf(text(next()))
 	r.reason, r.priority, r.start, r.end = text(next()), number(next()), instant(next()), instant(next())
 	if r.id <= 0 || r.submit.IsZero() || r.user == "" {
 		return nil, fmt.Errorf("job %d lacks its id, user or time of submission", r.id)

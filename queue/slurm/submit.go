@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -232,16 +233,17 @@ func (b *Backend) send(ctx context.Context, token string, s cluster.Submission) 
 	return cluster.JobID(number(ids[len(ids)-1][1])), nil
 }
 
-// handOver calls sbatch as a person's Unix account.
+// handOver calls Slurm as a person's Unix account.
 func (b *Backend) handOver(ctx context.Context, user cluster.UserName, job handover.Job) (said string, err error) {
 	account := b.Snapshot().Site.Users[user].UnixAccount
 	if account == "" {
 		return "", cluster.Forbiddenf("%s has no Unix account for Slurm to run jobs as: ask techstaff to set one on the People page", user)
 	}
-	if job.Sbatch, err = b.runner.Path("sbatch"); err != nil {
+	sbatch, err := b.runner.Path("sbatch")
+	if err != nil {
 		return "", err
 	}
-	job.Conf = cmp.Or(b.runner.Conf, os.Getenv("SLURM_CONF"))
+	job.Bin, job.Conf = filepath.Dir(sbatch), cmp.Or(b.runner.Conf, os.Getenv("SLURM_CONF"))
 	input, err := json.Marshal(job)
 	if err != nil {
 		return "", err

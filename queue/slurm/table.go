@@ -145,6 +145,21 @@ func indexesOf(list string) (set cluster.TaskSet) {
 	return set
 }
 
+var condition = cluster.Pattern(`(singleton)|(after(?:any|ok|notok|corr)?):(\d+(?:_\d+)?)`)
+
+// dependencyOf reads what a job still waits for: "afterok:12(unfulfilled),afterany:13_*(unfulfilled)".
+func dependencyOf(cell string) (dependency cluster.Dependency) {
+	if cell == "" {
+		return dependency
+	}
+	for _, match := range condition().FindAllStringSubmatch(cell, -1) {
+		on, _ := cluster.ParseJobRef(match[3]) // singleton has none
+		dependency.Conditions = append(dependency.Conditions, cluster.Condition{Kind: cluster.DependencyKind(match[1] + match[2]), On: on})
+	}
+	dependency.AnyOf = strings.Contains(cell, "?")
+	return dependency
+}
+
 // valueOf finds Key=value in a line of scontrol's that holds no user's text.
 func valueOf(line, key string) string {
 	_, rest, _ := strings.Cut(" "+line, " "+key+"=")

@@ -1002,7 +1002,7 @@ func newIncident(form kit.Form, nodes []cluster.Node) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tick(form, TakeOut, "Take it out of service until the incident ends", "Running jobs finish. A drained node shows what is wrong to everyone.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tick(form, TakeOut, "Take it out of service until the incident ends", "Jobs on a whole node finish, and one on a single GPU is requeued. A drained node shows what is wrong to everyone.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -196,6 +196,7 @@ func badRequests(t *testing.T, s *site) {
 		{"POST", "/jobs", `{}`, 422, "empty", "script", 0},
 		{"POST", "/jobs", `{"command": "true"}`, 422, "unknown", "command", 0},
 		{"POST", "/jobs", `{"script": 7}`, 422, "takes text", "script", 0},
+		{"POST", "/allocations/physics/main", `{"hours": "200"}`, 422, `"hours" takes a number`, "hours", 0},
 		{"POST", "/jobs", `{"script": {"base64": "!"}}`, 422, "base64", "", 0},
 		{"POST", "/jobs", `{"script": "true", "env": {"A": "b"}}`, 422, "an array", "env", 0},
 		{"POST", "/jobs", `{"script": "true", "umask": 4096}`, 422, "511", "umask", 0},

@@ -193,6 +193,7 @@ func contractArray(t *testing.T, s *site) {
 	})
 	s.must("cancel", id+"_7")
 	s.comesTo(id+"_7", cluster.Cancelled)
+	s.must("edit", id, "--array=%3")
 	s.writeFile("go", "")
 	if tasks := s.comesTo(id, cluster.Failed).Array; fmt.Sprint(tasks.Completed, tasks.Failed, tasks.Cancelled) != "3 1 1" {
 		t.Errorf("tasks %+v", tasks)

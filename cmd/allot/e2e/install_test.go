@@ -98,7 +98,7 @@ func unitsAreSound(t *testing.T, prefix string) {
 			t.Error(line)
 		}
 	}
-	if ended.Code != 0 || len(units) != 4 {
+	if ended.Code != 0 || len(units) != 5 {
 		t.Errorf("systemd-analyze verify %v: %+v", units, ended)
 	}
 	outputOf(t, prefix, "systemd-analyze", "security", "--offline=true", "--threshold=20", "lib/systemd/system/allot-server.service")

@@ -73,6 +73,16 @@ func followsOutsideJobs(t *testing.T, s beforeSlurm) {
 	s.comesToBe(array, "complete", func(job wire.Job) bool { return job.State == cluster.Completed && job.Array.Completed == 3 })
 	s.prints("3\n", "logs", array+"_3")
 
+	waiting := s.sbatch("true", "--begin=now+1day", "--dependency=afterok:"+id)
+	s.comesTo(waiting, cluster.Pending)
+	s.must("edit", waiting, "--begin=now", "--dependency=")
+	s.comesTo(waiting, cluster.Completed)
+
+	thaw := s.slurm.Freeze("slurmdbd")
+	s.crashAndRestart()
+	s.comesTo(s.sbatch("true"), cluster.Completed)
+	thaw()
+
 	s.slurm.Must("scancel", id)
 	wantWords(t, s.comesTo(id, cluster.Cancelled).Reason, "cancelled in Slurm")
 }
@@ -270,12 +280,21 @@ func TestAServerThatIsNotRootSubmitsAsEachUser(t *testing.T) {
 	eventually(t, "the role to count", func() bool { return gail.run("cancel", held).Code == 0 })
 	gail.comesTo(held, cluster.Cancelled)
 
-	// An Operator could give a job any QOS, and its owner may not.
+	// An Operator could do all this to a job, and its owner may not.
 	slurm.Must("sacctmgr", "--immediate", "add", "qos", "closed")
 	s.apply("[[qos]]\nname = \"closed\"\n")
-	held = gail.atHome("games", "true", "--hold", "--time=5")
-	gail.must("edit", held, "--time=10")
+	held = gail.atHome("games", "true", "--hold", "--time=5", "--array=1-3")
+	slurm.Must("scontrol", "update", "JobId="+held, "Nice=5000")
+	gail.must("edit", held, "--time=4", "--job-name=shorter")
+	wantFailure(t, gail.run("edit", held, "--time=600"), "to its operators")
+	wantFailure(t, gail.run("edit", held, "--nice=1"), "to its operators")
 	eventually(t, "Slurm to refuse the QOS", func() bool { return strings.Contains(gail.run("edit", held, "--qos=closed").Stderr, "Invalid qos") })
+	slurm.Must("scontrol", "hold", held+"_2")
+	gail.comesToBe(held+"_2", "held by techstaff", func(job wire.Job) bool { return job.Hold == cluster.HeldByTechstaff })
+	wantFailure(t, gail.run("release", held), "techstaff have held task")
+	if got := slurm.Must("squeue", "--noheader", "--jobs="+held+"_1", "--format=%j %l %y"); got != "shorter 4:00 5000" {
+		t.Errorf("Slurm has %q", got)
+	}
 
 	stranger := slurm.Must("sbatch", "--parsable", "--hold", "--uid=backup", "--gid=backup", "--wrap=true")
 	if job := s.comesTo(stranger, cluster.Pending); job.User != "backup" {

@@ -1,4 +1,4 @@
-// Package handover is the one thing that the server does as a job's owner: it calls sbatch.
+// Package handover is what the server does as a job's owner: it calls sbatch, or scontrol to edit the job.
 // The job comes on standard input, so that its environment shows in no list of processes.
 package handover
 
@@ -23,14 +23,16 @@ import (
 )
 
 // Command is the argument with which allot does a handover. The sudo rule names it.
-const Command = "slurm-submit"
+const Command = "slurm-handover"
 
 // Job is what the server sends. Text that need not be UTF-8 is bytes.
 type Job struct {
-	Sbatch string
-	Conf   string
-	Token  string
+	Bin  string // the folder of Slurm's commands
+	Conf string
+	// Update, if set, is what follows `scontrol update`, and the rest is not read.
+	Update [][]byte
 
+	Token  string
 	Flags  [][]byte
 	Script []byte
 	Args   [][]byte
@@ -59,7 +61,7 @@ func TokenIn(command string) string {
 	return ""
 }
 
-// Main reads a Job, submits it, and returns the exit status. On success it prints all that sbatch said.
+// Main reads a Job, hands it over, and returns the exit status. On success it prints all that Slurm said.
 func Main(ctx context.Context, in io.Reader, out, complaints io.Writer) int {
 	var job Job
 	err := json.NewDecoder(in).Decode(&job)
@@ -67,7 +69,9 @@ func Main(ctx context.Context, in io.Reader, out, complaints io.Writer) int {
 		err = errors.New("allot submits no job as root: ask techstaff to set another Unix account on the People page")
 	}
 	var said []byte
-	if err == nil {
+	if err == nil && job.Update != nil {
+		said, err = job.command(ctx, "scontrol", append([]string{"update"}, texts(job.Update)...)).CombinedOutput()
+	} else if err == nil {
 		said, err = job.submit(ctx)
 	}
 	if err == nil {
@@ -77,11 +81,17 @@ func Main(ctx context.Context, in io.Reader, out, complaints io.Writer) int {
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran && exit.Exited() {
 		_, _ = complaints.Write(said)
 	} else if ran {
-		fmt.Fprintln(complaints, "Connection reset: sbatch was stopped before it answered")
+		fmt.Fprintln(complaints, "Connection reset: the command was stopped before it answered")
 	} else {
 		fmt.Fprintln(complaints, err)
 	}
 	return 1
+}
+
+func (j Job) command(ctx context.Context, name string, args []string) *exec.Cmd {
+	command := exec.CommandContext(ctx, filepath.Join(j.Bin, name), args...)
+	command.Env, command.Dir = tool.Runner{Conf: j.Conf}.Env(), "/"
+	return command
 }
 
 func (j Job) submit(ctx context.Context) ([]byte, error) {
@@ -120,13 +130,10 @@ func (j Job) submit(ctx context.Context) ([]byte, error) {
 	}
 	makeFolderOf(workDir, expand(j.Stdout))
 	makeFolderOf(workDir, expand(j.Stderr))
-	command := exec.CommandContext(ctx, j.Sbatch, slices.Concat(args, []string{script}, texts(j.Args))...)
-	command.Env = tool.Runner{Conf: j.Conf}.Env()
+	command := j.command(ctx, "sbatch", slices.Concat(args, []string{script}, texts(j.Args)))
 	// The server need not see the cluster's files. SLURM_SUBMIT_DIR is then wrong, and the job still starts in its folder.
 	if info, err := os.Stat(expand(cmp.Or(j.SubmitDir, "~"))); err == nil && info.IsDir() {
 		command.Dir = expand(cmp.Or(j.SubmitDir, "~"))
-	} else {
-		command.Dir = "/"
 	}
 	return command.CombinedOutput()
 }

@@ -65,21 +65,32 @@ func (r *Reconciler) Refresh(ctx context.Context) error {
 func (r *Reconciler) refresh(ctx context.Context) (*Names, error) {
 	r.reading.Lock()
 	defer r.reading.Unlock()
+	managed, err := r.managed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.Names().slurm.things) == 0 { // so that adopted accounts have their names even if slurmdbd is away
+		r.names.Store(newNames(newReading(), managed))
+	}
 	slurm, err := read(ctx, r.runner)
+	if err == nil {
+		managed, err = r.managed(ctx) // a pass may have recorded more meanwhile
+	}
 	if err != nil {
 		return nil, err
-	}
-	all, err := store.Read(ctx, r.store, (*store.Reader).MirrorRecords)
-	if err != nil {
-		return nil, err
-	}
-	managed := make(records, len(all))
-	for _, record := range all {
-		managed[record.MirrorKey] = record
 	}
 	names := newNames(slurm, managed)
 	r.names.Store(names)
 	return names, nil
+}
+
+func (r *Reconciler) managed(ctx context.Context) (records, error) {
+	all, err := store.Read(ctx, r.store, (*store.Reader).MirrorRecords)
+	managed := make(records, len(all))
+	for _, record := range all {
+		managed[record.MirrorKey] = record
+	}
+	return managed, err
 }
 
 // Run makes a pass whenever the site changes, an allocation runs out or the calendar says so, and now and then for drift. It returns when ctx ends.
