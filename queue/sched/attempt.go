@@ -212,6 +212,13 @@ func (s *Scheduler) end(a *attempt, state cluster.JobState, note string, at time
 	if state == cluster.NodeFail {
 		j.SystemFailures++
 	}
+	state = s.afterAttempt(j, state, askedAgain, at)
+	s.holdIfOutdated(a, state)
+	s.setState(j, state)
+}
+
+// afterAttempt returns the state that a job goes to once an attempt has ended in one.
+func (s *Scheduler) afterAttempt(j *job, state cluster.JobState, askedAgain bool, at time.Time) cluster.JobState {
 	switch {
 	case askedAgain || j.Requeued && state != cluster.Preempted && state != cluster.NodeFail:
 		state, j.QueuedAt = cluster.Pending, s.now
@@ -226,8 +233,7 @@ func (s *Scheduler) end(a *attempt, state cluster.JobState, note string, at time
 		state = cluster.Pending
 		j.Note += " The job is back in the queue, in its old place."
 	}
-	s.holdIfOutdated(a, state)
-	s.setState(j, state)
+	return state
 }
 
 func (s *Scheduler) vacate(a *attempt) {

@@ -44,14 +44,14 @@ func layoutOf(output, delimiter string) (layout, error) {
 	l := layout{machines: map[cluster.NodeName]machine{}, partitions: map[cluster.PartitionName]cluster.Partition{}, defaultTime: cluster.Unlimited}
 	err := eachRecord(output, delimiter, len(nodeFields), func(_ string, cells []string) error {
 		node := cluster.NodeName(text(cells[0]))
-		if cluster.CheckName("node", node) != nil {
+		if !isName(string(node)) {
 			return nil // a partition without nodes
 		}
 		if _, known := l.machines[node]; !known {
 			l.machines[node] = machineOf(node, cells[4:])
 		}
 		name, isDefault := strings.CutSuffix(text(cells[1]), "*")
-		if policy.IsOwnPartition(name) || cluster.CheckName("partition", name) != nil {
+		if policy.IsOwnPartition(name) || !isName(name) {
 			return nil
 		}
 		partition := l.partitions[cluster.PartitionName(name)]
@@ -71,6 +71,8 @@ func layoutOf(output, delimiter string) (layout, error) {
 	return l, nil
 }
 
+func isName(text string) bool { return cluster.CheckName("thing", text) == nil }
+
 // gresGPUs matches "gpu:4", "gpu:a100:4" and "gpu:a100:4(S:0-1)" in a list.
 var gresGPUs = cluster.Pattern(`(?:^|,)gpu:(?:([^:,()]+):)?(\d+)`)
 
@@ -80,7 +82,7 @@ func machineOf(name cluster.NodeName, cells []string) machine {
 		m.gpuTypes = append(m.gpuTypes, slices.Repeat([]string{text(match[1])}, min(number(match[2]), cluster.MaxGPUsInCount-len(m.gpuTypes)))...)
 	}
 	for feature := range strings.SplitSeq(text(cells[4]), ",") {
-		if cluster.CheckName("feature", feature) == nil && !slices.Contains(m.features, cluster.Feature(feature)) {
+		if isName(feature) && !slices.Contains(m.features, cluster.Feature(feature)) {
 			m.features = append(m.features, cluster.Feature(feature))
 		}
 	}

@@ -73,7 +73,7 @@ func (w *waiting) explain(job cluster.Job) cluster.Wait {
 		return cluster.Wait{Code: cluster.WaitHeld, Reason: "Techstaff have held it."}
 	case cluster.HeldAfterFailures:
 		return cluster.Wait{Code: cluster.WaitHeld, Reason: "Slurm has held it, since it could not be started."}
-	case cluster.NotHeld:
+	case cluster.NotHeld, cluster.HeldAfterRestore:
 	}
 	if w == nil || w.reason == "" {
 		w = &waiting{reason: "None"}

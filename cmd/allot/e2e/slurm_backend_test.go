@@ -285,6 +285,7 @@ func TestAServerThatIsNotRootSubmitsAsEachUser(t *testing.T) {
 	s.apply("[[qos]]\nname = \"closed\"\n")
 	held = gail.atHome("games", "true", "--hold", "--time=5", "--array=1-3")
 	slurm.Must("scontrol", "update", "JobId="+held, "Nice=5000")
+	gail.must("hold", held) // which returns once allot has seen Slurm again
 	gail.must("edit", held, "--time=4", "--job-name=shorter")
 	wantFailure(t, gail.run("edit", held, "--time=600"), "to its operators")
 	wantFailure(t, gail.run("edit", held, "--nice=1"), "to its operators")
