@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"allot/cluster"
+	"allot/store/sqlite"
 )
 
 // backupMark is the SQLite application id of a backup, which tells it from a database in use. It spells "albk".
@@ -45,7 +46,7 @@ func copyDatabase(ctx context.Context, from, to string, mark int32) error {
 }
 
 func execIn(ctx context.Context, path, options, statement string, args ...any) error {
-	db, err := connect(path, options, 1)
+	db, err := sqlite.Connect(path, options, 1)
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func Inspect(ctx context.Context, path string) (found Inspection, err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return found, err
 	}
-	db, err := connect(path, "mode=ro&_busy_timeout=5000", 1)
+	db, err := sqlite.Connect(path, "mode=ro&_busy_timeout=5000", 1)
 	if err != nil {
 		return found, err
 	}
@@ -90,7 +91,7 @@ func Inspect(ctx context.Context, path string) (found Inspection, err error) {
 	if db.QueryRowContext(ctx, "SELECT max(version_id) FROM migrations, identity").Scan(&found.Format) != nil {
 		return found, cluster.Invalidf("%s is not allot's main database", path)
 	}
-	provider, err := migrator(db)
+	provider, err := sqlite.Migrator(db, migrations)
 	if err != nil {
 		return found, err
 	}

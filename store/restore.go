@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"allot/cluster"
+	"allot/store/sqlite"
 )
 
 // Restored says what Restore did.
@@ -84,7 +85,7 @@ func (r *Reader) sequences() ([]sequence, error) {
 // idsUsedIn gives nothing for a database that is lost or damaged, which is why most are restored.
 func idsUsedIn(path string) map[string]int64 {
 	used := map[string]int64{}
-	if db, err := connect(path, "mode=ro", 1); err == nil {
+	if db, err := sqlite.Connect(path, "mode=ro", 1); err == nil {
 		defer db.Close()
 		sequences, _ := Read(context.Background(), &Store{readers: db}, (*Reader).sequences)
 		for _, s := range sequences {

@@ -5,22 +5,24 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"embed"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 
-	_ "github.com/mattn/go-sqlite3" // the driver
-
 	"allot/cluster"
+	"allot/store/sqlite"
 )
 
 // FileName is the database's name in the data folder.
 const FileName = "allot.db"
 
 const readerConnections = 4
+
+//go:embed migrations/*.sql
+var migrations embed.FS
 
 // Store is an open data folder. Only one process at a time can have it.
 type Store struct {
@@ -54,23 +56,19 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) open(ctx context.Context, path string) error {
-	// It holds users' environments, and SQLite gives its side files the same mode.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil {
+func (s *Store) open(ctx context.Context, path string) (err error) {
+	// It holds users' environments.
+	if err := sqlite.EnsurePrivate(path); err != nil {
 		return err
 	}
 	const shared = "_busy_timeout=5000&_stmt_cache_size=64&"
-	if s.writer, err = connect(path, shared+"_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1); err != nil {
+	if s.writer, err = sqlite.Connect(path, shared+"_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1); err != nil {
 		return err
 	}
-	if err := migrate(ctx, s.writer); err != nil {
+	if err := sqlite.Migrate(ctx, s.writer, migrations); err != nil {
 		return err
 	}
-	if s.readers, err = connect(path, shared+"_query_only=on", readerConnections); err != nil {
+	if s.readers, err = sqlite.Connect(path, shared+"_query_only=on", readerConnections); err != nil {
 		return err
 	}
 	return s.Write(ctx, func(tx *Tx) (err error) {
@@ -79,16 +77,6 @@ func (s *Store) open(ctx context.Context, path string) error {
 		}
 		return tx.ensureUsage()
 	})
-}
-
-func connect(path, options string, connections int) (*sql.DB, error) {
-	db, err := sql.Open("sqlite3", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	return db, nil
 }
 
 // Close releases the data folder.

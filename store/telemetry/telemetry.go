@@ -7,18 +7,13 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
-	_ "github.com/mattn/go-sqlite3" // the driver
-	"github.com/pressly/goose/v3"
-
 	"allot/cluster"
 	"allot/cluster/metrics"
+	"allot/store/sqlite"
 )
 
 // FileName is the database's name in the data folder.
@@ -54,11 +49,12 @@ func Open(ctx context.Context, dir string, maxSize cluster.Size, now func() time
 		return nil, err
 	}
 	db := &DB{maxSize: maxSize, now: now, tallies: map[ownerDay]metrics.Tally{}, waiting: map[cluster.NodeName][]metrics.Frame{}}
+	const shared = "_busy_timeout=5000&_stmt_cache_size=16&"
 	// With auto_vacuum, the file shrinks as rows go. A power cut may cost the last commits, but not the file.
-	if db.writer, err = connect(path, "_auto_vacuum=full&_journal_mode=WAL&_synchronous=NORMAL&_txlock=immediate", 1); err != nil {
+	if db.writer, err = sqlite.Connect(path, shared+"_auto_vacuum=full&_journal_mode=WAL&_synchronous=NORMAL&_txlock=immediate", 1); err != nil {
 		return nil, err
 	}
-	if db.readers, err = connect(path, "_query_only=on", readerConnections); err != nil {
+	if db.readers, err = sqlite.Connect(path, shared+"_query_only=on", readerConnections); err != nil {
 		return nil, errors.Join(err, db.writer.Close())
 	}
 	if err := db.prepare(ctx, path); err != nil {
@@ -67,43 +63,14 @@ func Open(ctx context.Context, dir string, maxSize cluster.Size, now func() time
 	return db, nil
 }
 
-func connect(path, options string, connections int) (*sql.DB, error) {
-	db, err := sql.Open("sqlite3", (&url.URL{Scheme: "file", Path: path, RawQuery: "_busy_timeout=5000&_stmt_cache_size=16&" + options}).String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	return db, nil
-}
-
 func (db *DB) prepare(ctx context.Context, path string) error {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
+	if err := sqlite.EnsurePrivate(path); err != nil {
 		return err
 	}
-	if err := file.Close(); err != nil {
+	if err := sqlite.Migrate(ctx, db.writer, migrations); err != nil {
 		return err
 	}
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db.writer, files, goose.WithTableName("migrations"), goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if stored > known {
-		return cluster.Conflictf("it was written by a newer allot (data format %d; this one knows up to %d) and has not been changed: run the newer version", stored, known)
-	}
-	if _, err = provider.Up(ctx); err != nil {
-		return err
-	}
-	_, err = db.writer.ExecContext(ctx, "PRAGMA journal_size_limit = 4194304")
+	_, err := db.writer.ExecContext(ctx, "PRAGMA journal_size_limit = 4194304")
 	return err
 }
 
