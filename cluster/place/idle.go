@@ -15,13 +15,8 @@ type Fit struct {
 	Rate      cluster.Rate
 }
 
-// OnIdle places spec on idle nodes, whatever their state, in the first of its partitions
+// Fit places spec on the idle nodes, whatever their state, in the first of its partitions
 // that can hold it. If none can, the error says which part is impossible, and is a Misfit if that is one need.
-func OnIdle(site *cluster.Site, nodes []cluster.Node, spec *cluster.JobSpec) (Fit, error) {
-	return (*Vacant)(nil).For(site, nodes).Fit(spec)
-}
-
-// Fit is OnIdle.
 func (v *Vacant) Fit(spec *cluster.JobSpec) (Fit, error) {
 	var refusals []string
 	var misfit *Misfit

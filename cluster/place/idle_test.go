@@ -92,7 +92,7 @@ func TestOnIdlePlaces(t *testing.T) {
 		{"counts", "a1:1/1/1/0 h1:1/1/1/0 m1:1/1/1/0", func(j *spec, _ *shape) { j.Constraint = "[rack1*2&rack2*1]" }},
 		{"second partition", "z1:1/1/1/0", func(j *spec, _ *shape) { j.Partitions = []cluster.PartitionName{"gone", "main"} }},
 	} {
-		fit, err := place.OnIdle(site, site.JoinNodes(nil), specWith(c.change))
+		fit, err := new(place.Vacant).For(site, site.JoinNodes(nil)).Fit(specWith(c.change))
 		if got := describe(fit.Shares); err != nil || got != c.want || fit.Rate.PerHour <= 0 || fit.Partition != "main" {
 			t.Errorf("%s: got %s at %v (%v), want %s", c.name, got, fit.Rate, err, c.want)
 		}
@@ -122,7 +122,7 @@ func TestOnIdleSaysWhatIsImpossible(t *testing.T) {
 		`meets the constraint "rack1*3"`:                                           func(j *spec, _ *shape) { j.Constraint = "rack1*3" },
 		"time limit of 2d; the longest in partition main is 1d":                    func(j *spec, _ *shape) { j.TimeLimit = 2 * cluster.Day },
 	} {
-		_, err := place.OnIdle(site, site.JoinNodes(nil), specWith(change))
+		_, err := new(place.Vacant).For(site, site.JoinNodes(nil)).Fit(specWith(change))
 		if cluster.KindOf(err) != cluster.KindInvalid || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

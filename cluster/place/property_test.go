@@ -42,7 +42,7 @@ func TestOnIdleAgreesWithAnExhaustiveSearch(t *testing.T) {
 			s.MaxNodes = []int{0, s.MinNodes, 3}[random.IntN(3)]
 		})
 		nodes := site.JoinNodes(nil)
-		fit, err := place.OnIdle(site, nodes, job)
+		fit, err := new(place.Vacant).For(site, nodes).Fit(job)
 		if want := fitsSomehow(&job.Shape, nodes, job.Shape.Tasks, job.Shape.GPUs.Count, 0); want != (err == nil) {
 			t.Fatalf("%+v on %+v: got %s (%v), but fitting is %v", job.Shape, site.Nodes, describe(fit.Shares), err, want)
 		}

@@ -29,7 +29,7 @@ func TestWhatAVacantRemembersChangesNoAnswer(t *testing.T) {
 	} {
 		spec := &cluster.JobSpec{TimeLimit: cluster.Minute, Shape: cluster.Shape{MinNodes: 1, CoresPerTask: 1, Mem: cluster.MemRequest{Size: cluster.MiB, Per: cluster.PerNode}}}
 		change(spec)
-		want, wantErr := OnIdle(site, nodes, spec)
+		want, wantErr := new(Vacant).For(site, nodes).Fit(spec)
 		if got, err := vacant.Fit(spec); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(err, wantErr) {
 			t.Errorf("%+v: got %+v, %v; want %+v, %v", spec, got, err, want, wantErr)
 		}

@@ -193,7 +193,7 @@ func BenchmarkOnIdle(b *testing.B) {
 	site := largeSite(b)
 	nodes, random := site.JoinNodes(nil), rand.New(rand.NewPCG(1, 2))
 	for b.Loop() {
-		if _, err := place.OnIdle(site, nodes, anyWidth(random)); err != nil {
+		if _, err := new(place.Vacant).For(site, nodes).Fit(anyWidth(random)); err != nil {
 			b.Fatal(err)
 		}
 	}

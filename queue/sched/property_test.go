@@ -206,7 +206,7 @@ func TestAnyEventsKeepTheInvariantsAndEveryJobThatFitsRuns(t *testing.T) {
 func (r *rig) checkNothingIsStuck() {
 	for _, j := range r.live() {
 		wait := r.wait(j.Ref())
-		_, err := place.OnIdle(r.site, r.s.Snapshot().Nodes, j.Spec)
+		_, err := new(place.Vacant).For(r.site, r.s.Snapshot().Nodes).Fit(j.Spec)
 		switch {
 		case wait.Code == cluster.WaitImpossible && (err != nil || j.Spec.QOS == cluster.QOSOwner):
 		case wait.Code == cluster.WaitDependencyNever && !j.Spec.KillOnInvalidDependency:

@@ -67,7 +67,7 @@ func TestAJobThatFitsOnlyHardwareOutOfServiceIsNotRefused(t *testing.T) {
 	for _, takeOut := range []func(*cluster.NodeConfig){drained, firstGPUOut} {
 		r := newRig(t, siteOf("g1=h100-80gb:1"))
 		r.changeNode("g1", takeOut)
-		_, err := place.OnIdle(r.site, r.s.Snapshot().Nodes, specOf(gpus(1)))
+		_, err := new(place.Vacant).For(r.site, r.s.Snapshot().Nodes).Fit(specOf(gpus(1)))
 		r.equal(err, nil)
 		r.expectWait(r.submit(gpus(1)), cluster.WaitNodesDown, "g1")
 	}
