@@ -10,8 +10,6 @@ import (
 	"allot/store"
 )
 
-func accountPath(account cluster.Account) string { return "/facilities/" + string(account) }
-
 func checkAccountExists(account cluster.Account, site *cluster.Site) error {
 	if !site.HasAccount(account) {
 		return cluster.NotFoundf("there is no facility or repo %.140q%s", account, didYouMeanAccount(site, account))
@@ -191,6 +189,6 @@ func (p *Portal) setArchived(ctx context.Context, actor Actor, account cluster.A
 
 // tellMembers tells people what the actor did about an account.
 func (p *Portal) tellMembers(tx *store.Tx, actor Actor, account cluster.Account, did, body string, people ...cluster.UserName) error {
-	notice := cluster.Notice{Topic: cluster.TopicMembership, Subject: string(actor.Name) + " " + did, Body: body, Path: accountPath(account)}
+	notice := cluster.Notice{Topic: cluster.TopicMembership, Subject: string(actor.Name) + " " + did, Body: body, Path: AccountPath(account)}
 	return p.notify(tx, actor, notice, people...)
 }

@@ -15,10 +15,6 @@ import (
 // reasonOfSettings is what the history says of a change that came with no reason.
 const reasonOfSettings = "From a site file or the settings"
 
-func allocationPath(key cluster.AllocationKey) string {
-	return "/allocations/" + string(key.Account) + "/" + string(key.Partition)
-}
-
 // permissionToSet says who sizes an allocation: a facility divides the hours that it has, and techstaff give all others.
 func permissionToSet(site *cluster.Site, key cluster.AllocationKey) Permission {
 	if site.IsPart(key) {
@@ -168,7 +164,7 @@ func (p *Portal) changeNotice(change cluster.AllocationChange) cluster.Notice {
 	if change.After != nil {
 		subject = fmt.Sprintf("%s set %s to %s a year", change.By, change.AllocationKey, p.hoursWords(*change.After, change.Partition))
 	}
-	return cluster.Notice{Topic: cluster.TopicDecision, Subject: subject, Body: change.Reason, Path: allocationPath(change.AllocationKey)}
+	return cluster.Notice{Topic: cluster.TopicDecision, Subject: subject, Body: change.Reason, Path: AllocationPath(change.AllocationKey)}
 }
 
 // recordOtherResizes completes the history with the changes between two sites that did not go through resize.

@@ -124,7 +124,7 @@ func (p *Portal) Announce(ctx context.Context, actor Actor, affected Affected, s
 		return to, cluster.Conflictf("there is nobody %s, so nothing was sent", to.Who)
 	}
 	notice := cluster.Notice{
-		Topic: cluster.TopicAnnouncement, Subject: subject, Body: body, Path: "/jobs",
+		Topic: cluster.TopicAnnouncement, Subject: subject, Body: body, Path: JobsPath,
 		Once: fmt.Sprintf("announcement %x on %s", sha256.Sum256([]byte(subject+"\n"+body)), p.todayIn(p.site())),
 	}
 	entry := p.entry(actor, AuditAnnounced, siteSubject)

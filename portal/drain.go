@@ -43,7 +43,7 @@ func (p *Portal) changeService(ctx context.Context, actor Actor, change serviceC
 				continue
 			}
 			site.Nodes[name] = config
-			notice.Topic, notice.Path = cluster.TopicHardware, "/nodes/"+string(name)
+			notice.Topic, notice.Path = cluster.TopicHardware, NodePath(name)
 			funders, err := register.funders(name)
 			if err = cmp.Or(err, p.notify(tx, actor, notice, headsOf(site, funders)...)); err != nil {
 				return err

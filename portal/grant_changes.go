@@ -10,8 +10,6 @@ import (
 	"allot/store"
 )
 
-func grantPath(name cluster.GrantName) string { return "/grants/" + string(name) }
-
 func scopeOfGrant(grant cluster.Grant) Scope { return Scope{Account: grant.Facility.Account()} }
 
 // holdersOf lists those who are told about a grant: its facility's managers and lab administrators, and its repos' leads.
@@ -88,7 +86,7 @@ func (p *Portal) followNewGrant(tx *store.Tx, actor Actor, site *cluster.Site, g
 		return nil
 	}
 	return p.notify(tx, actor, cluster.Notice{
-		Topic: cluster.TopicDecision, Path: grantPath(grant.Name), Body: grant.Basis,
+		Topic: cluster.TopicDecision, Path: GrantPath(grant.Name), Body: grant.Basis,
 		Subject: fmt.Sprintf("%s has the priority grant %s, from %s to %s", grant.Facility, grant.Name, grant.Starts.Words(), grant.LastDay().Words()),
 	}, holdersOf(site, grant)...)
 }
@@ -142,7 +140,7 @@ func (p *Portal) followChangedGrant(tx *store.Tx, actor Actor, site *cluster.Sit
 		people = slices.DeleteFunc(people, func(name cluster.UserName) bool { return slices.Contains(heads, name) })
 	}
 	return p.notify(tx, actor, cluster.Notice{
-		Topic: cluster.TopicDecision, Path: grantPath(grant.Name), Subject: fmt.Sprintf("Priority grant %s: %s", grant.Name, titles[0]),
+		Topic: cluster.TopicDecision, Path: GrantPath(grant.Name), Subject: fmt.Sprintf("Priority grant %s: %s", grant.Name, titles[0]),
 		Body: strings.TrimSpace(strings.Join(append(titles[1:], actor.reason), "\n")),
 	}, people...)
 }

@@ -84,7 +84,7 @@ func stageNotice(grant cluster.Grant, today cluster.Date) (notice cluster.Notice
 		ahead, due = 0, stage.First.DaysUntil(today) <= soonDays
 		news, notice.Body = "has closed", "Nothing has been deleted. Techstaff will ask what should become of any data. The statement and the reports stay."
 	}
-	notice.Subject, notice.Path = fmt.Sprintf("Priority grant %s %s", grant.Name, news), grantPath(grant.Name)
+	notice.Subject, notice.Path = fmt.Sprintf("Priority grant %s %s", grant.Name, news), GrantPath(grant.Name)
 	notice.Once = fmt.Sprintf("grant %s %s from %s to %s, %d days ahead", grant.Name, stage.Phase, stage.First, stage.Last, ahead)
 	return notice, due
 }
@@ -111,7 +111,7 @@ func nags(m cluster.Milestone, grant cluster.Grant, today cluster.Date) bool {
 func milestoneNotice(m cluster.Milestone, grant cluster.Grant, today cluster.Date) (notice cluster.Notice, due bool) {
 	ahead, due := nearestNotice(today.DaysUntil(m.Due), []int{soonDays, 7, -1})
 	notice = cluster.Notice{
-		Path: milestonePath(m.ID), Once: fmt.Sprintf("milestone %d due %s, %d days ahead", m.ID, m.Due, ahead),
+		Path: MilestonePath(m.ID), Once: fmt.Sprintf("milestone %d due %s, %d days ahead", m.ID, m.Due, ahead),
 		Subject: fmt.Sprintf("“%s” for %s is due on %s", m.Title, m.Grant, m.Due.Words()),
 		Body:    "The report starts filled in with the period's usage. Add what came of it, and any papers.",
 	}
@@ -144,12 +144,12 @@ func (p *Portal) grantsAwaiting(r *store.Reader, actor Actor, site *cluster.Site
 	}
 	for _, e := range extensions {
 		if e.By != actor.Name || len(techstaffOf(site)) == 1 {
-			items = append(items, InboxItem{Kind: InboxGrant, Title: fmt.Sprintf("Decide on extending %s to %s", e.Grant, e.Ends.Words()), From: e.By, Since: e.At, Path: grantPath(e.Grant)})
+			items = append(items, InboxItem{Kind: InboxGrant, Title: fmt.Sprintf("Decide on extending %s to %s", e.Grant, e.Ends.Words()), From: e.By, Since: e.At, Path: GrantPath(e.Grant)})
 		}
 	}
 	today, zone := p.todayIn(site), site.Settings.Zone
 	for _, grant := range cluster.Sorted(site.Grants) {
-		item, stage := InboxItem{Kind: InboxGrant, Path: grantPath(grant.Name)}, grant.StageOn(today)
+		item, stage := InboxItem{Kind: InboxGrant, Path: GrantPath(grant.Name)}, grant.StageOn(today)
 		if stage.Phase == cluster.GrantProvisional && grant.Revoked == "" && today.DaysUntil(stage.Last) <= soonDays {
 			item.Title, item.Detail = fmt.Sprintf("Confirm, extend or end the trial of %s", grant.Name), "It ends by itself on "+stage.Last.Words()
 			item.Since = max(stage.First, stage.Last.Add(0, 0, -soonDays)).Start(zone)
@@ -177,7 +177,7 @@ func milestonesAwaiting(r *store.Reader, actor Actor, site *cluster.Site, today 
 	for _, m := range milestones {
 		grant := site.Grants[m.Grant]
 		required := grant.Milestones == cluster.MilestonesRequired
-		item := InboxItem{Kind: InboxMilestone, Path: milestonePath(m.ID), Detail: "Due on " + m.Due.Words(), Since: m.Due.Add(0, 0, -soonDays).Start(site.Settings.Zone)}
+		item := InboxItem{Kind: InboxMilestone, Path: MilestonePath(m.ID), Detail: "Due on " + m.Due.Words(), Since: m.Due.Add(0, 0, -soonDays).Start(site.Settings.Zone)}
 		switch {
 		case m.State == cluster.MilestoneReported && reviews:
 			item.Title, item.From, item.Since = fmt.Sprintf("Review “%s” of %s", m.Title, m.Grant), m.ReportedBy, m.ReportedAt

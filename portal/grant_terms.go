@@ -279,9 +279,9 @@ func (p *Portal) SettleGrantData(ctx context.Context, actor Actor, name cluster.
 func (p *Portal) tellOfGrant(tx *store.Tx, actor Actor, event cluster.GrantEvent, topic cluster.Topic, people []cluster.UserName) error {
 	entry := p.entry(actor, AuditGrantMoved, "grant "+string(event.Grant))
 	entry.After = event.Title
-	notice := cluster.Notice{Topic: topic, Path: grantPath(event.Grant), Subject: fmt.Sprintf("Priority grant %s: %s", event.Grant, event.Title), Body: event.Note}
+	notice := cluster.Notice{Topic: topic, Path: GrantPath(event.Grant), Subject: fmt.Sprintf("Priority grant %s: %s", event.Grant, event.Title), Body: event.Note}
 	if event.Milestone != 0 {
-		notice.Path = milestonePath(event.Milestone)
+		notice.Path = MilestonePath(event.Milestone)
 	}
 	return cmp.Or(p.addGrantEvent(tx, actor, event), tx.Audit(entry), p.notify(tx, actor, notice, people...))
 }

@@ -105,7 +105,7 @@ func (p *Portal) incidentsAwaiting(r *store.Reader) (items []InboxItem, err erro
 		}
 		items = append(items, InboxItem{
 			Kind: InboxIncident, Title: "Repair, replace or remove " + incident.Subject(), Detail: incident.Summary,
-			From: incident.OpenedBy, Since: incident.Since, Path: incidentPath(incident.ID),
+			From: incident.OpenedBy, Since: incident.Since, Path: IncidentPath(incident.ID),
 		})
 	}
 	return items, err
@@ -135,7 +135,7 @@ func (p *Portal) recordsAwaiting(r *store.Reader, site *cluster.Site) (items []I
 		if load, found := p.backend.Snapshot().Load(name); found && load.Report != nil { // until then it may not have been delivered
 			items = append(items, InboxItem{
 				Kind: InboxProperty, Title: "Record the serial number and asset tag of " + string(name), Detail: "funded by " + cluster.Join(fundersOf(grants), ", "),
-				Since: min(since, grants[0].Starts).Start(site.Settings.Zone), Path: propertyPath(cluster.PropertyRef(name)) + "/edit",
+				Since: min(since, grants[0].Starts).Start(site.Settings.Zone), Path: RecordPath(cluster.PropertyRef(name)) + "/edit",
 			})
 		}
 	}

@@ -32,7 +32,7 @@ func nearness(day, today cluster.Date) string {
 	return ""
 }
 
-func hardwareSearch(text string) string { return hardwarePath + "?search=" + url.QueryEscape(text) }
+func hardwareSearch(text string) string { return HardwarePath + "?search=" + url.QueryEscape(text) }
 
 // nodesByPerson is who must hear of a date, each with the nodes that concern them.
 type nodesByPerson map[cluster.UserName][]cluster.NodeName
@@ -121,7 +121,7 @@ func warrantyNotice(nodes []cluster.NodeName, day, today cluster.Date) cluster.N
 	}
 	path := hardwareSearch(string(day))
 	if len(nodes) == 1 {
-		path = propertyPath(cluster.PropertyRef(nodes[0]))
+		path = RecordPath(cluster.PropertyRef(nodes[0]))
 	}
 	return cluster.Notice{Topic: cluster.TopicDates, Subject: fmt.Sprintf("The warranty of %s %s on %s", nodeList(nodes), verb, day.Words()), Body: body, Path: path}
 }

@@ -156,7 +156,7 @@ func (p *Portal) seeOff(tx *store.Tx, actor Actor, site *cluster.Site, f farewel
 	}
 	for _, facility := range untold {
 		own := []cluster.FacilityName{facility}
-		notice := cluster.Notice{Topic: cluster.TopicHardware, Subject: f.headline, Body: outcomeOf("", f.how.Reason, f.effects, own), Path: propertyPath(record.Ref())}
+		notice := cluster.Notice{Topic: cluster.TopicHardware, Subject: f.headline, Body: outcomeOf("", f.how.Reason, f.effects, own), Path: RecordPath(record.Ref())}
 		err = cmp.Or(err, p.notify(tx, actor, notice, headsOf(site, own)...))
 	}
 	entry := p.entry(actor, AuditNodeRetired, "node "+string(record.Node))

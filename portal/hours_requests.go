@@ -15,8 +15,6 @@ import (
 // InboxHours is a request for hours to decide on.
 const InboxHours InboxKind = "hours"
 
-func hoursRequestPath(id cluster.HoursRequestID) string { return "/hours-requests/" + id.String() }
-
 // HoursRequestView is a request for hours with what the viewer can do about it.
 type HoursRequestView struct {
 	cluster.HoursRequest
@@ -95,7 +93,7 @@ func (p *Portal) recordHoursRequest(tx *store.Tx, actor Actor, site *cluster.Sit
 	entry := p.entry(actor, cluster.AuditRequestMoved, "hours request "+id.String())
 	entry.Before, entry.After = string(cluster.HoursAsked), string(request.State)
 	asked := p.hoursWords(request.Hours, request.Partition) + " for " + request.String()
-	notice := cluster.Notice{Topic: cluster.TopicDecision, Path: hoursRequestPath(id), Body: request.Note}
+	notice := cluster.Notice{Topic: cluster.TopicDecision, Path: HoursRequestPath(id), Body: request.Note}
 	people := append(stewardsOf(site, request.Account), request.By)
 	switch request.State {
 	case cluster.HoursAsked:
@@ -217,7 +215,7 @@ func hoursAwaiting(r *store.Reader, actor Actor, site *cluster.Site) (items []In
 		if deciders := facilityDeciders(site, request.AllocationKey); len(deciders) == 0 || slices.Contains(deciders, actor.Name) {
 			items = append(items, InboxItem{
 				Kind: InboxHours, Title: fmt.Sprintf("Decide on %s hours for %s", cluster.FormatHours(request.Hours), request.AllocationKey),
-				From: request.By, Since: request.At, Path: hoursRequestPath(request.ID),
+				From: request.By, Since: request.At, Path: HoursRequestPath(request.ID),
 			})
 		}
 	}

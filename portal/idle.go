@@ -83,7 +83,7 @@ func (p *Portal) takeIdleStep(ctx context.Context, step efficiency.Step) error {
 	settings, job := p.Settings(), step.Job
 	name := fmt.Sprintf("Job %s (%s)", job.Ref(), job.Spec.Name)
 	when := step.CancelAt.In(settings.Zone).Format("15:04 MST on 2 Jan")
-	notice := cluster.Notice{Topic: cluster.TopicIdle, Path: "/jobs/" + job.Ref().String()}
+	notice := cluster.Notice{Topic: cluster.TopicIdle, Path: JobPath(job.Ref())}
 	entry := p.entry(Actor{}, "", jobSubject(job))
 	switch step.Action {
 	case efficiency.Tell:

@@ -72,7 +72,7 @@ func (p *Portal) nodesAwaiting(r *store.Reader, actor Actor, site *cluster.Site)
 		if node.State == cluster.NodeDown && node.Report != nil {
 			items = append(items, InboxItem{
 				Kind: InboxNode, Title: "Look at node " + string(node.Name) + ", which is down", Detail: "its agent has stopped answering",
-				Since: node.Since, Path: "/nodes/" + string(node.Name),
+				Since: node.Since, Path: NodePath(node.Name),
 			})
 		}
 		for _, gpu := range node.Hardware.GPUs {

@@ -20,8 +20,6 @@ const (
 	maxLostJobsShown = 200
 )
 
-func incidentPath(id cluster.IncidentID) string { return hardwarePath + "/incidents/" + id.String() }
-
 // drainFor begins the reason of a drain that ends with an incident.
 func drainFor(id cluster.IncidentID) string { return fmt.Sprintf("Incident %d: ", id) }
 
@@ -108,7 +106,7 @@ func (p *Portal) recordIncident(tx *store.Tx, actor Actor, site *cluster.Site, i
 	}
 	entry := p.entry(actor, AuditIncidentMoved, "incident "+id.String())
 	entry.Before, entry.After = string(cluster.IncidentOpen), string(incident.State)
-	notice := cluster.Notice{Topic: cluster.TopicHardware, Path: incidentPath(id), Body: incident.Outcome}
+	notice := cluster.Notice{Topic: cluster.TopicHardware, Path: IncidentPath(id), Body: incident.Outcome}
 	staff := techstaffOf(site)
 	owners := slices.DeleteFunc(headsOf(site, incident.Facilities), func(name cluster.UserName) bool { return slices.Contains(staff, name) })
 	forStaff := cluster.TopicHardware
@@ -138,7 +136,7 @@ func (p *Portal) NoteIncident(ctx context.Context, actor Actor, id cluster.Incid
 		if len(notes) >= maxIncidentNotes {
 			return nil, cluster.Conflictf("an incident holds at most %d notes", maxIncidentNotes).InField("note")
 		}
-		notice := cluster.Notice{Topic: cluster.TopicHardware, Subject: fmt.Sprintf("News of incident %d on %s", id, incident.Subject()), Body: note, Path: incidentPath(id)}
+		notice := cluster.Notice{Topic: cluster.TopicHardware, Subject: fmt.Sprintf("News of incident %d on %s", id, incident.Subject()), Body: note, Path: IncidentPath(id)}
 		return site, cmp.Or(tx.AddIncidentNote(id, cluster.IncidentNote{By: actor.Name, At: p.now(), Text: note}), p.notify(tx, actor, notice, headsOf(site, incident.Facilities)...))
 	})
 }

@@ -75,7 +75,7 @@ func joinsAwaiting(r *store.Reader, actor Actor, site *cluster.Site) (items []In
 		if deciders := ownDeciders(request.Account, site); len(deciders) == 0 || slices.Contains(deciders, actor.Name) {
 			items = append(items, InboxItem{
 				Kind: InboxJoin, Title: fmt.Sprintf("%s asks to join %s", profileOf(request.User, site), request.Account),
-				From: request.User, Since: request.AskedAt, Path: accountPath(request.Account),
+				From: request.User, Since: request.AskedAt, Path: AccountPath(request.Account),
 			})
 		}
 	}
@@ -134,7 +134,7 @@ func (p *Portal) announceJoin(tx *store.Tx, actor Actor, request cluster.JoinReq
 		return err
 	}
 	return p.notify(tx, actor, cluster.Notice{
-		Topic: cluster.TopicInbox, Subject: fmt.Sprintf("%s asks to join %s", actor.Name, request.Account), Body: request.Message, Path: accountPath(request.Account),
+		Topic: cluster.TopicInbox, Subject: fmt.Sprintf("%s asks to join %s", actor.Name, request.Account), Body: request.Message, Path: AccountPath(request.Account),
 	}, deciders...)
 }
 
@@ -178,7 +178,7 @@ func (p *Portal) CloseJoinRequest(ctx context.Context, actor Actor, id cluster.J
 			return err
 		}
 		return p.notify(tx, actor, cluster.Notice{
-			Topic: cluster.TopicDecision, Subject: fmt.Sprintf("%s %s your request to join %s", actor.Name, as, request.Account), Body: note, Path: accountPath(request.Account),
+			Topic: cluster.TopicDecision, Subject: fmt.Sprintf("%s %s your request to join %s", actor.Name, as, request.Account), Body: note, Path: AccountPath(request.Account),
 		}, request.User)
 	})
 	return request, err

@@ -27,8 +27,6 @@ const (
 	AuditMilestoneRemoved cluster.AuditAction = "milestone_removed"
 )
 
-func milestonePath(id cluster.MilestoneID) string { return "/milestones/" + id.String() }
-
 func filesOfMilestone(id cluster.MilestoneID) cluster.AttachmentOwner {
 	return cluster.AttachmentOwner{Kind: milestoneFileOwner, ID: id.String()}
 }

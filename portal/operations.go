@@ -123,7 +123,7 @@ func (p *Portal) Suspend(ctx context.Context, actor Actor, name cluster.UserName
 		if err := tx.Audit(entry); err != nil {
 			return err
 		}
-		return p.notify(tx, actor, cluster.Notice{Topic: cluster.TopicAnnouncement, Subject: "Techstaff have suspended your use of the cluster", Body: body, Path: "/jobs"}, s.User)
+		return p.notify(tx, actor, cluster.Notice{Topic: cluster.TopicAnnouncement, Subject: "Techstaff have suspended your use of the cluster", Body: body, Path: JobsPath}, s.User)
 	})
 }
 
@@ -136,7 +136,7 @@ func (p *Portal) Reinstate(ctx context.Context, actor Actor, name cluster.UserNa
 		if err := p.replaceMeasure(tx, p.entry(actor, AuditReinstated, "user "+string(s.User)), &s.Measure, ""); err != nil {
 			return err
 		}
-		return p.notify(tx, actor, cluster.Notice{Topic: cluster.TopicAnnouncement, Subject: "Your suspension has ended", Body: "Your jobs can start, and you can submit again.", Path: "/jobs"}, s.User)
+		return p.notify(tx, actor, cluster.Notice{Topic: cluster.TopicAnnouncement, Subject: "Your suspension has ended", Body: "Your jobs can start, and you can submit again.", Path: JobsPath}, s.User)
 	})
 }
 

@@ -16,8 +16,6 @@ const InboxOverride InboxKind = "emergency"
 // MaxOverrideReason bounds a reason in characters, since it stands on everyone's home page.
 const MaxOverrideReason = 300
 
-func overridePath(name cluster.OverrideName) string { return "/overrides/" + string(name) }
-
 // OverrideAsk is a request for an emergency override.
 type OverrideAsk struct {
 	Account     cluster.Account
@@ -98,7 +96,7 @@ func (p *Portal) stepOverride(tx *store.Tx, actor Actor, site *cluster.Site, kin
 		delete(site.Overrides, o.Name)
 	}
 	what := fmt.Sprintf("an emergency override of %s for %s", o.SizeWords(), o.Account)
-	notice := stepNotice(actor, kind, o.ApprovedBy == "", what, overridePath(o.Name), cmp.Or(note, o.Reason))
+	notice := stepNotice(actor, kind, o.ApprovedBy == "", what, OverridePath(o.Name), cmp.Or(note, o.Reason))
 	return cmp.Or(store.OverrideSteps.Add(tx, o.Name, step), p.notify(tx, actor, notice, audienceOf(notice, site, o.Account, o.RequestedBy)...))
 }
 
@@ -182,7 +180,7 @@ func (p *Portal) overridesAwaiting(r *store.Reader, actor Actor, site *cluster.S
 		}
 		items = append(items, InboxItem{
 			Kind: InboxOverride, Title: fmt.Sprintf("Decide on an emergency override of %s for %s", o.SizeWords(), o.Account),
-			Detail: o.Reason, From: o.RequestedBy, Since: b.askedAt(), Path: overridePath(o.Name),
+			Detail: o.Reason, From: o.RequestedBy, Since: b.askedAt(), Path: OverridePath(o.Name),
 		})
 	}
 	return items, nil

@@ -10,10 +10,6 @@ import (
 	"allot/store"
 )
 
-const hardwarePath = "/hardware"
-
-func propertyPath(ref cluster.PropertyRef) string { return hardwarePath + "/records/" + string(ref) }
-
 // PropertyState is where a machine stands.
 type PropertyState string
 

@@ -43,7 +43,7 @@ func quotaNoticeOf(key cluster.UsageKey, year cluster.Year, used, hours float64,
 		part = "all"
 	}
 	return cluster.Notice{
-		Topic: cluster.TopicQuota, Path: allocationPath(key.AllocationKey),
+		Topic: cluster.TopicQuota, Path: AllocationPath(key.AllocationKey),
 		Subject: fmt.Sprintf("%s has used %s of its hours on %s", key.Account, part, key.Partition),
 		Body: fmt.Sprintf("It has used %s of its %s %s for %d. Its jobs still run. You can ask for more hours on the allocation's page.",
 			cluster.FormatHours(used), cluster.FormatHours(hours), key.Unit.Words(), year),

@@ -175,5 +175,3 @@ func checkVisible(actor Actor, request cluster.Request, site *cluster.Site) erro
 func scopeOfRequest(request cluster.Request) Scope {
 	return Scope{request.Requester(), request.Facility.Account()}
 }
-
-func requestPath(id cluster.RequestID) string { return "/requests/" + id.String() }

@@ -67,7 +67,7 @@ func (p *Portal) tellOfStep(tx *store.Tx, actor Actor, request cluster.Request, 
 		return nil
 	}
 	notice := cluster.Notice{
-		Topic: cluster.TopicInbox, Path: requestPath(request.ID), Body: step.Note,
+		Topic: cluster.TopicInbox, Path: RequestPath(request.ID), Body: step.Note,
 		Subject: fmt.Sprintf("%s %s the request “%s” for %s", actor.Name, deedOf(step), request.Title, request.Facility),
 	}
 	if order := step.Order; order != nil {
@@ -132,6 +132,6 @@ func (p *Portal) deliveriesDue(r *store.Reader, actor Actor, site *cluster.Site)
 func purchaseItem(request cluster.Request, task string) InboxItem {
 	return InboxItem{
 		Kind: InboxPurchase, Title: fmt.Sprintf("%s “%s” for %s", task, request.Title, request.Facility),
-		Detail: request.Total().String(), From: request.Requester(), Since: request.Entered().At, Path: requestPath(request.ID),
+		Detail: request.Total().String(), From: request.Requester(), Since: request.Entered().At, Path: RequestPath(request.ID),
 	}
 }

@@ -18,8 +18,6 @@ const InboxReservation InboxKind = "reservation"
 // MaxOpenReservations bounds those of one facility that have not ended.
 const MaxOpenReservations = 100
 
-func reservationPath(name cluster.ReservationName) string { return "/reservations/" + string(name) }
-
 // ReservationAsk is a new reservation, with its period as it was typed.
 type ReservationAsk struct {
 	Account   cluster.Account
@@ -161,7 +159,7 @@ func (p *Portal) stepReservation(tx *store.Tx, actor Actor, site *cluster.Site, 
 		delete(site.Reservations, r.Name)
 	}
 	what := fmt.Sprintf("the reservation %s, of %s", r.Name, cluster.Count(r.NodeCount, "node"))
-	notice := stepNotice(actor, kind, r.Proposed, what, reservationPath(r.Name), cmp.Or(note, r.Purpose))
+	notice := stepNotice(actor, kind, r.Proposed, what, ReservationPath(r.Name), cmp.Or(note, r.Purpose))
 	return cmp.Or(store.ReservationSteps.Add(tx, r.Name, step), p.notify(tx, actor, notice, audienceOf(notice, site, r.Account, r.RequestedBy)...))
 }
 
@@ -290,7 +288,7 @@ func (p *Portal) reservationsAwaiting(r *store.Reader, actor Actor, site *cluste
 		}
 		items = append(items, InboxItem{
 			Kind: InboxReservation, Title: fmt.Sprintf("Decide on reserving %s for %s", cluster.Count(asked.NodeCount, "node"), asked.Account),
-			Detail: "from " + clockWords(asked.Starts, site.Settings.Zone), From: asked.RequestedBy, Since: b.askedAt(), Path: reservationPath(asked.Name),
+			Detail: "from " + clockWords(asked.Starts, site.Settings.Zone), From: asked.RequestedBy, Since: b.askedAt(), Path: ReservationPath(asked.Name),
 		})
 	}
 	return items, nil

@@ -69,7 +69,7 @@ func (p *Portal) warnReservations(tx *store.Tx, actor Actor, site *cluster.Site,
 			continue
 		}
 		notice := cluster.Notice{
-			Topic: cluster.TopicDates, Subject: "Maintenance falls in the reservation " + string(r.Name), Path: reservationPath(r.Name),
+			Topic: cluster.TopicDates, Subject: "Maintenance falls in the reservation " + string(r.Name), Path: ReservationPath(r.Name),
 			Body: fmt.Sprintf("%s, from %s to %s. The reservation moves to equal nodes if there are any.", window.Reason, clockWords(window.Starts, zone), clockWords(window.Ends, zone)),
 		}
 		if err := p.notify(tx, actor, notice, audienceOf(notice, site, r.Account, r.RequestedBy)...); err != nil {

@@ -219,7 +219,7 @@ func (a admission) followRoles(user *cluster.User) (err error) {
 func (a admission) tellTechstaff(user cluster.User, format string, args ...any) error {
 	body := fmt.Sprintf("The sign-in provider gives %s %s.", user.Name, fmt.Sprintf(format, args...))
 	notice := cluster.Notice{
-		Topic: cluster.TopicInbox, Subject: "Check the account of " + string(user.Name), Body: body, Path: "/people/" + string(user.Name), Once: body,
+		Topic: cluster.TopicInbox, Subject: "Check the account of " + string(user.Name), Body: body, Path: PersonPath(user.Name), Once: body,
 	}
 	return a.notify(a.tx, Actor{}, notice, techstaffOf(a.site)...)
 }

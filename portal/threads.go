@@ -19,8 +19,6 @@ const (
 // InboxThread is a question that techstaff have not answered.
 const InboxThread InboxKind = "question"
 
-func threadPath(id cluster.ThreadID) string { return "/threads/" + id.String() }
-
 // CheckAbout refuses a thread's context that names nothing here, and otherwise returns its plain spelling.
 func (p *Portal) CheckAbout(ctx context.Context, actor Actor, about cluster.About) (cluster.About, error) {
 	if err := p.authorize(actor, AskTechstaff, Scope{}); err != nil || about == "" || about == cluster.AboutHardware {
@@ -135,7 +133,7 @@ func (p *Portal) addPost(tx *store.Tx, actor Actor, site *cluster.Site, before c
 			verb = "asks"
 		}
 	}
-	notice := cluster.Notice{Topic: cluster.TopicDecision, Subject: string(actor.Name) + " " + verb + " “" + after.Subject + "”", Body: body, Path: threadPath(id)}
+	notice := cluster.Notice{Topic: cluster.TopicDecision, Subject: string(actor.Name) + " " + verb + " “" + after.Subject + "”", Body: body, Path: ThreadPath(id)}
 	switch {
 	case actor.Name != after.User:
 		err = p.notify(tx, actor, notice, after.User)
@@ -202,7 +200,7 @@ func threadsAwaiting(r *store.Reader, actor Actor, site *cluster.Site) (items []
 	}
 	threads, err := r.Threads(ThreadFilter{States: []cluster.ThreadState{cluster.ThreadUnanswered}})
 	for _, thread := range threads {
-		item := InboxItem{Kind: InboxThread, Title: "Answer “" + thread.Subject + "”", From: thread.User, Since: thread.Since, Path: threadPath(thread.ID)}
+		item := InboxItem{Kind: InboxThread, Title: "Answer “" + thread.Subject + "”", From: thread.User, Since: thread.Since, Path: ThreadPath(thread.ID)}
 		if thread.About != "" {
 			item.Detail = "about " + thread.About.Words()
 		}

@@ -21,11 +21,6 @@ const (
 // maxTimeAsks bounds the asks for one attempt, since each is mailed to techstaff.
 const maxTimeAsks = 5
 
-// TimeAskPath returns the path below which an ask is granted and declined.
-func TimeAskPath(id cluster.TimeAskID) string { return "/time-asks/" + id.String() }
-
-func jobPath(ref cluster.JobRef) string { return "/jobs/" + ref.String() }
-
 // AskForTime asks techstaff for a longer time limit, typed as Extend takes it. It replaces an open ask for the job,
 // and is refused at once if no decision could grant it.
 func (p *Portal) AskForTime(ctx context.Context, actor Actor, ref cluster.JobRef, typed, reason string) (ask cluster.TimeAsk, err error) {
@@ -75,7 +70,7 @@ func (p *Portal) addTimeAsk(tx *store.Tx, actor Actor, ask cluster.TimeAsk, site
 		return ask, err
 	}
 	return ask, p.notify(tx, actor, cluster.Notice{
-		Topic: cluster.TopicInbox, Subject: fmt.Sprintf("%s asks for more time for job %s", ask.User, ask.Job), Path: jobPath(ask.Job),
+		Topic: cluster.TopicInbox, Subject: fmt.Sprintf("%s asks for more time for job %s", ask.User, ask.Job), Path: JobPath(ask.Job),
 		Body: fmt.Sprintf("Its time limit would go from %s to %s. %s", ask.Present, ask.TimeLimit, ask.Reason),
 	}, techstaffOf(site)...)
 }
@@ -144,7 +139,7 @@ func (p *Portal) answerTimeAsk(ctx context.Context, actor Actor, attempt cluster
 			return nil, err
 		}
 		return site, p.notify(tx, actor, cluster.Notice{
-			Topic: cluster.TopicDecision, Subject: fmt.Sprintf("Job %s has more time", ask.Job), Path: jobPath(ask.Job),
+			Topic: cluster.TopicDecision, Subject: fmt.Sprintf("Job %s has more time", ask.Job), Path: JobPath(ask.Job),
 			Body: fmt.Sprintf("Its time limit is now %s. You asked for %s.", ask.Present, ask.TimeLimit),
 		}, ask.User)
 	})
@@ -169,7 +164,7 @@ func (p *Portal) DeclineTime(ctx context.Context, actor Actor, id cluster.TimeAs
 			return nil, err
 		}
 		return site, p.notify(tx, actor, cluster.Notice{
-			Topic: cluster.TopicDecision, Subject: fmt.Sprintf("Job %s gets no more time", ask.Job), Path: jobPath(ask.Job),
+			Topic: cluster.TopicDecision, Subject: fmt.Sprintf("Job %s gets no more time", ask.Job), Path: JobPath(ask.Job),
 			Body: strings.TrimSpace(fmt.Sprintf("Techstaff declined, so its time limit stays %s. %s", ask.Present, answer)),
 		}, ask.User)
 	})
@@ -185,7 +180,7 @@ func (p *Portal) timeAsksAwaiting(r *store.Reader, actor Actor, site *cluster.Si
 		stops := ask.StartedAt.Add(ask.Present.Duration()).In(site.Settings.Zone).Format("2 Jan, 15:04 MST")
 		items = append(items, InboxItem{
 			Kind: InboxTime, Title: fmt.Sprintf("Decide on a time limit of %s for job %s, up from %s", ask.TimeLimit, ask.Job, ask.Present),
-			Detail: fmt.Sprintf("%s (it is stopped on %s)", ask.Reason, stops), From: ask.User, Since: ask.AskedAt, Path: jobPath(ask.Job), Decide: TimeAskPath(ask.ID),
+			Detail: fmt.Sprintf("%s (it is stopped on %s)", ask.Reason, stops), From: ask.User, Since: ask.AskedAt, Path: JobPath(ask.Job), Decide: TimeAskPath(ask.ID),
 		})
 	}
 	return items, err

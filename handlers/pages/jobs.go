@@ -93,7 +93,8 @@ func (s *server) jobDetail(ctx context.Context, actor portal.Actor, ref cluster.
 		return d, err
 	}
 	d.CanEnter = s.Portal.MayEnter(actor, d.Job)
-	if d.CanBrowse = s.Portal.MayBrowse(actor, d.JobView); d.Access == portal.SeesContents {
+	d.CanBrowse = s.Portal.MayBrowse(actor, d.JobView) && len(s.DemoRoles) == 0 // a demo's jobs have no folders
+	if d.Access == portal.SeesContents {
 		if d.Files, err = s.Portal.Files(ctx, actor, ref); err != nil {
 			return d, err
 		}

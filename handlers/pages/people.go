@@ -57,7 +57,7 @@ func (s *server) exportPeople(v visit) error {
 	}
 	out := newSheet(v, "people", "User name", "Name", "E-mail", "Unix account", "Site role", "Default account", "Removed")
 	for _, u := range found {
-		out.add(string(u.Name), u.FullName, u.Email, u.UnixAccount, people.RoleWords(u), string(u.DefaultAccount), kit.If(u.Disabled, "yes"))
+		out.add(string(u.Name), u.FullName, u.Email, u.UnixAccount, kit.RoleWords(u), string(u.DefaultAccount), kit.If(u.Disabled, "yes"))
 	}
 	return out.finish()
 }

@@ -13,6 +13,10 @@ for (const button of document.querySelectorAll("[data-print]")) {
   button.hidden = false;
   button.addEventListener("click", () => print());
 }
+// Techstaff's menu is taller than a laptop's screen.
+const sidebar = document.querySelector(".sidebar");
+const current = sidebar?.querySelector("[aria-current]");
+if (current && current.getBoundingClientRect().bottom > innerHeight) sidebar.scrollTop = current.offsetTop - innerHeight / 2;
 const log = openLog();
 const address = document.body.dataset.live;
 if (address) {

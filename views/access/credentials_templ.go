@@ -495,7 +495,7 @@ func holder(h Holdings) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = kit.Fact("Role", kit.Dotted(roleWords(h.User), kit.If(h.Disabled, "disabled"))).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = kit.Fact("Role", kit.Dotted(kit.RoleWords(h.User), kit.If(h.Disabled, "disabled"))).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

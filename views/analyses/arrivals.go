@@ -82,7 +82,7 @@ func (r Runs) overTime(a analytics.Arrivals) chart.Figure {
 		analytics.Hourly: "that from 15:04 on 2 Jan 2006", analytics.Daily: "2 Jan 2006", analytics.Weekly: "that of 2 Jan 2006", analytics.Monthly: "January 2006",
 	}[a.Step]
 	return chart.Figure{ID: "over-time", Title: "Jobs submitted over time", Plot: plot, Sentence: fmt.Sprintf("The busiest %s was %s, with %s; the mean is %s.",
-		a.Step, a.Starts[busiest].In(r.Zone).Format(layout), count(totals[busiest], "job"), chart.Plain.Format(float64(sum(totals))/float64(len(totals))))}
+		a.Step, a.Starts[busiest].In(r.Zone).Format(layout), kit.Count(totals[busiest], "job"), chart.Plain.Format(float64(sum(totals))/float64(len(totals))))}
 }
 
 func (r Runs) weekGrid(a analytics.Arrivals) chart.Figure {
@@ -97,7 +97,7 @@ func (r Runs) weekGrid(a analytics.Arrivals) chart.Figure {
 	peak := placeOfMax(cells)
 	day, hour := peak/24, peak%24
 	return chart.Figure{ID: "week", Title: "Through the week (" + r.Zone.String() + ")", Plot: plot, Sentence: fmt.Sprintf("Most came on %ss between %s: %s and %s.",
-		weekdayWords(day), hourWords(hour), count(a.Week[analytics.ML][day][hour], "ML job"), count(a.Week[analytics.Generic][day][hour], "generic job"))}
+		weekdayWords(day), hourWords(hour), kit.Count(a.Week[analytics.ML][day][hour], "ML job"), kit.Count(a.Week[analytics.Generic][day][hour], "generic job"))}
 }
 
 // Failures shows whether jobs that are submitted at some hours go wrong more often.
@@ -115,7 +115,7 @@ func Failures(r Runs) Content {
 				Sentence: ofEachKind(func(k analytics.Kind) string {
 					switch total, peak := sum(f.Failed[k][:]), placeOfMax(f.Failed[k][:]); {
 					case total > 0:
-						return fmt.Sprintf("%s had %s, most often when submitted between %s.", kindTitles[k], count(total, "failure"), hourWords(peak))
+						return fmt.Sprintf("%s had %s, most often when submitted between %s.", kindTitles[k], kit.Count(total, "failure"), hourWords(peak))
 					case sum(f.Submitted[k][:]) > 0:
 						return kindTitles[k] + " had no failures."
 					}

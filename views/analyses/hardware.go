@@ -63,7 +63,7 @@ func nodesByRack(nodes []portal.RackedNode) chart.Figure {
 		plot.Categories = append(plot.Categories, rackWords(name))
 	}
 	return chart.Figure{ID: "racks", Title: "This site's nodes by rack", Plot: plot, Sentence: fmt.Sprintf("Today it has %s with %s and %s%s; GPUs are in %s of the nodes.",
-		count(len(nodes), "node"), count(cores, "core"), count(gpus, "GPU"), kit.If(slices.ContainsFunc(nodes, isSimulated), " (simulated)"), percentWords(percentOf(gpuNodes, len(nodes))))}
+		kit.Count(len(nodes), "node"), kit.Count(cores, "core"), kit.Count(gpus, "GPU"), kit.If(slices.ContainsFunc(nodes, isSimulated), " (simulated)"), percentWords(percentOf(gpuNodes, len(nodes))))}
 }
 
 func nodesByBuild(nodes []portal.RackedNode) List {

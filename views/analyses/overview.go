@@ -55,14 +55,14 @@ func totalsList(id, title, of string, measures ...measure) (*List, func(name, li
 func energyNotes(t analytics.Totals) []string {
 	var note string
 	if missing := t.Attempts - t.Metered; missing > 0 && t.Metered > 0 {
-		note = fmt.Sprintf("Energy leaves out %s of the %s, which had no power readings.", kit.Number(missing), count(t.Attempts, "attempt"))
+		note = fmt.Sprintf("Energy leaves out %s of the %s, which had no power readings.", kit.Number(missing), kit.Count(t.Attempts, "attempt"))
 	}
 	switch t.GPUsAlone {
 	case 0:
 	case t.Metered:
 		note += " Only GPU power is known, so energy is that of the jobs' GPUs, without their cores and memory."
 	default:
-		note += fmt.Sprintf(" For %s only GPU power is known, so energy leaves out cores and memory there.", count(t.GPUsAlone, "attempt"))
+		note += fmt.Sprintf(" For %s only GPU power is known, so energy leaves out cores and memory there.", kit.Count(t.GPUsAlone, "attempt"))
 	}
 	if note == "" {
 		return nil
@@ -81,7 +81,7 @@ func Overview(r Runs) Content {
 	}
 
 	kinds, addKind := totalsList("totals", "Totals", "Kind", measures...)
-	kinds.Sentence = fmt.Sprintf("%s made %s; %s ended without starting.", count(all.Jobs, "job"), count(all.Attempts, "attempt"), cmp.Or(kit.If(all.NeverStarted == 0, "none"), kit.Number(all.NeverStarted)))
+	kinds.Sentence = fmt.Sprintf("%s made %s; %s ended without starting.", kit.Count(all.Jobs, "job"), kit.Count(all.Attempts, "attempt"), cmp.Or(kit.If(all.NeverStarted == 0, "none"), kit.Number(all.NeverStarted)))
 	for _, kind := range analytics.Kinds {
 		addKind(kindTitles[kind], r.behind(analytics.KindField, kind.Key()), outcomes.OfKind(kind))
 	}
@@ -130,7 +130,7 @@ func (r Runs) byAccount(all analytics.Totals, measures []measure) List {
 	list.Sentence = "None of these jobs ran for as long as a second."
 	for _, m := range []measure{coreHours, gpuHours} {
 		if m.of(all) > 0 {
-			list.Sentence = fmt.Sprintf("Of %s, the largest is %s, with %s of the %s.", count(len(names), "account"), words(names[0]),
+			list.Sentence = fmt.Sprintf("Of %s, the largest is %s, with %s of the %s.", kit.Count(len(names), "account"), words(names[0]),
 				percentWords(percentOf(m.of(accounts[names[0]]), m.of(all))), lower(m.name))
 		}
 	}

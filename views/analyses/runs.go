@@ -29,7 +29,7 @@ func (r Runs) Content(draw func(Runs) Content) Content {
 	if r.Submissions > 0 {
 		days := statement.Period{First: cluster.DateOf(r.First, r.Zone), Last: cluster.DateOf(r.Last, r.Zone)}
 		c = draw(r)
-		c.Covers, c.Simulated = count(r.Submissions, "submission")+", "+days.Words()+". Jobs that still wait or run are left out.", r.Simulated
+		c.Covers, c.Simulated = kit.Count(r.Submissions, "submission")+", "+days.Words()+". Jobs that still wait or run are left out.", r.Simulated
 	}
 	c.Readings = true // imports and measurements come without an event
 	return c
@@ -51,8 +51,6 @@ func statusOf(state cluster.JobState) kit.Status {
 }
 
 func stateName(state int) string { return statusOf(analytics.EndStates[state]).Words }
-
-func count(n int, noun string) string { return kit.Number(n) + " " + noun + kit.If(n != 1, "s") }
 
 // percentOf is NaN, which is unknown, for a share of nothing.
 func percentOf[Number int | int64 | float64](part, whole Number) float64 {

@@ -7,6 +7,7 @@ import (
 	"allot/cluster"
 	"allot/cluster/analytics"
 	"allot/views/chart"
+	"allot/views/kit"
 )
 
 // mostSoftwareDrawn keeps a chart legible. The list has the rest.
@@ -28,7 +29,7 @@ func Software(r Runs) (c Content) {
 		c.Figures = append(c.Figures, figure)
 	}
 	all := List{ID: "software", Title: "All software", Sentence: fmt.Sprintf("Software is known for %s of the %s. An attempt counts once for each thing that it ran.",
-		chart.Plain.Format(float64(known)), count(r.Submissions, "submission"))}
+		chart.Plain.Format(float64(known)), kit.Count(r.Submissions, "submission"))}
 	all.Columns = []chart.Column{{Name: "Name"}, {Name: "Attempts"}, {Name: kindTitles[analytics.ML]}, {Name: kindTitles[analytics.Generic]}, {Name: "Kind"}}
 	for i, use := range uses {
 		all.addRow(use.Name, "", float64(use.Total()), float64(use.Attempts[analytics.ML]), float64(use.Attempts[analytics.Generic]))
@@ -48,7 +49,7 @@ func softwareFigure(kind cluster.SoftwareKind, uses []analytics.SoftwareUse, kno
 	figure := chart.Figure{ID: string(kind) + "s", Plot: plot, Missing: fmt.Sprintf("None of these jobs is known to have used any %s.", kind)}
 	if len(uses) > 0 {
 		figure.Sentence = fmt.Sprintf("Of %s, the most used is %s, by %s of the attempts whose software is known.",
-			count(len(uses), string(kind)), uses[0].Name, percentWords(percentOf(uses[0].Total(), known)))
+			kit.Count(len(uses), string(kind)), uses[0].Name, percentWords(percentOf(uses[0].Total(), known)))
 	}
 	return figure
 }

@@ -92,7 +92,7 @@ func correlation(kind analytics.Kind, pairs *analytics.Pairs) chart.Figure {
 			if row = append(row, phi); math.Abs(phi) > strongest {
 				strongest = math.Abs(phi)
 				figure.Sentence = fmt.Sprintf("Over %s, the strongest link is between “%s” and a neighbour's “%s”, at %s%s.",
-					count(int(pairs.Total()), "pair"), stateName(own), stateName(other), chart.Plain.Format(math.Round(100*phi)/100),
+					kit.Count(int(pairs.Total()), "pair"), stateName(own), stateName(other), chart.Plain.Format(math.Round(100*phi)/100),
 					kit.If(strongest < slightCorrelation, ", so how one ended says little about the other"))
 			}
 		}

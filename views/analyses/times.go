@@ -6,6 +6,7 @@ import (
 	"allot/cluster"
 	"allot/cluster/analytics"
 	"allot/views/chart"
+	"allot/views/kit"
 )
 
 const noneStarted = "None of these jobs started."
@@ -37,7 +38,7 @@ func Times(r Runs) Content {
 	case unknown > 0 && waits.All.Len() == 0:
 		c.Figures[0].Missing = "Their log does not say how long these jobs waited."
 	case unknown > 0:
-		c.Notes = []string{"Waits leave out " + count(unknown, "attempt") + " whose log does not record them."}
+		c.Notes = []string{"Waits leave out " + kit.Count(unknown, "attempt") + " whose log does not record them."}
 	}
 	if waits.All.Len() > 0 {
 		c.Lists = append(c.Lists, r.percentiles("wait-percentiles", "Wait", waits))
@@ -67,7 +68,7 @@ func cumulative(id, title, verb string, d analytics.Distributions) chart.Figure 
 
 func (r Runs) percentiles(id, title string, d analytics.Distributions) List {
 	list := List{ID: id, Title: title + " by percentile", Sentence: fmt.Sprintf("The median %s of all %s is %s. Each percentile is an attempt's own time, by nearest rank.",
-		lower(title), count(d.All.Len(), "attempt"), d.All.Percentile(50))}
+		lower(title), kit.Count(d.All.Len(), "attempt"), d.All.Percentile(50))}
 	list.Columns = []chart.Column{{Name: "Kind"}, {Name: "Attempts"}}
 	for _, name := range []string{"Shortest", "Median", "90th", "99th", "Longest", "Mean"} {
 		list.Columns = append(list.Columns, chart.Column{Name: name, Unit: chart.Seconds})

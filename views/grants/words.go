@@ -13,12 +13,12 @@ import (
 // The paths of this area that are not under one grant.
 const (
 	AssignPath     = "/assign-grant"
-	MilestonesPath = "/milestones"
+	MilestonesPath = portal.MilestonesPath
 	OutputsPath    = "/outputs"
 )
 
 // MilestonePath returns the path of a milestone's page.
-func MilestonePath(id cluster.MilestoneID) string { return MilestonesPath + "/" + id.String() }
+func MilestonePath(id cluster.MilestoneID) string { return portal.MilestonePath(id) }
 
 // StatusOf says whether a grant gives priority now.
 func StatusOf(grant portal.GrantView) kit.Status {
@@ -57,7 +57,7 @@ func inUseBy(grant portal.GrantView) string {
 func standing(d portal.GrantDetail) string {
 	last := d.Stage.Last.Words()
 	days := d.Today.DaysUntil(d.Stage.Last) + 1
-	switch left := kit.Number(days) + " day" + kit.If(days != 1, "s"); d.Phase {
+	switch left := kit.Count(days, "day"); d.Phase {
 	case cluster.GrantUpcoming:
 		return "It starts by itself in " + left + ", on " + d.Starts.Words() + "."
 	case cluster.GrantProvisional:

@@ -121,7 +121,7 @@ func retire(form kit.Form, plan portal.RemovalPlan) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = form.TextArea(kit.Field{Name: Reason, Label: "Why", Required: len(plan.Grants) > 0, Hint: kit.If(len(plan.Grants) > 0, "The grants' holders are told this")}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = form.TextArea(kit.Field{Name: Reason, Label: "Reason", Required: len(plan.Grants) > 0, Hint: kit.If(len(plan.Grants) > 0, "The grants' holders are told this")}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

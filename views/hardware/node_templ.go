@@ -318,7 +318,7 @@ func Service(form kit.Form, node cluster.Node) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = form.Input(kit.Field{Name: Reason, Label: "Why", Required: true, Hint: "Jobs on a whole node finish. One that holds a single GPU taken out is requeued"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = form.Input(kit.Field{Name: Reason, Label: "Reason", Required: true, Hint: "Jobs on a whole node finish. One that holds a single GPU taken out is requeued"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -12,8 +12,8 @@ import (
 
 // The paths of the area's pages.
 const (
-	RecordsPath     = kit.HardwarePath + "/records"
-	IncidentsPath   = kit.HardwarePath + "/incidents"
+	RecordsPath     = portal.RecordsPath
+	IncidentsPath   = portal.IncidentsPath
 	NewIncidentPath = IncidentsPath + "/new"
 )
 
@@ -55,10 +55,10 @@ const (
 )
 
 // RecordPath returns the path of a property record.
-func RecordPath(ref cluster.PropertyRef) string { return RecordsPath + "/" + string(ref) }
+func RecordPath(ref cluster.PropertyRef) string { return portal.RecordPath(ref) }
 
 // IncidentPath returns the path of an incident.
-func IncidentPath(id cluster.IncidentID) string { return IncidentsPath + "/" + id.String() }
+func IncidentPath(id cluster.IncidentID) string { return portal.IncidentPath(id) }
 
 func capitalised(text string) string { return strings.TrimSuffix(kit.Sentence(text), ".") }
 
@@ -98,20 +98,15 @@ func author(user cluster.UserName) string {
 	return string(user)
 }
 
-func today(ctx context.Context) cluster.Date {
-	frame := kit.FrameOf(ctx)
-	return cluster.DateOf(frame.Now, frame.Site.Zone)
-}
-
 // countdown marks a last day that has passed, or is within a year.
 func countdown(ctx context.Context, day cluster.Date) (_ kit.Status, near bool) {
-	switch left := today(ctx).DaysUntil(day); {
+	switch left := kit.Today(ctx).DaysUntil(day); {
 	case left < 0:
 		return kit.Status{Words: "Passed", Tone: kit.Bad, Icon: kit.IconWarning}, true
 	case left == 0:
 		return kit.Status{Words: "Today", Tone: kit.Warn, Icon: kit.IconWaiting}, true
 	default:
-		return kit.Status{Words: "In " + cluster.Count(left, "day"), Tone: kit.Warn, Icon: kit.IconWaiting}, day.Add(-1, 0, 0) <= today(ctx)
+		return kit.Status{Words: "In " + cluster.Count(left, "day"), Tone: kit.Warn, Icon: kit.IconWaiting}, day.Add(-1, 0, 0) <= kit.Today(ctx)
 	}
 }
 

@@ -4,7 +4,6 @@ package hours
 import (
 	"fmt"
 	"math"
-	"net/url"
 	"strconv"
 
 	"allot/cluster"
@@ -35,17 +34,15 @@ const (
 // The paths of the pages that belong to no one allocation.
 const (
 	SetPath      = kit.AllocationsPath + "/set"
-	RequestsPath = "/hours-requests"
+	RequestsPath = portal.HoursRequestsPath
 	AskPath      = RequestsPath + "/new"
 )
 
 // Path returns the path of an allocation's page.
-func Path(key cluster.AllocationKey) string {
-	return kit.AllocationsPath + "/" + string(key.Account) + "/" + url.PathEscape(string(key.Partition))
-}
+func Path(key cluster.AllocationKey) string { return portal.AllocationPath(key) }
 
 // RequestPath returns the path of a request's page.
-func RequestPath(id cluster.HoursRequestID) string { return RequestsPath + "/" + id.String() }
+func RequestPath(id cluster.HoursRequestID) string { return portal.HoursRequestPath(id) }
 
 func formPath(path string, key cluster.AllocationKey) string {
 	return kit.WithQuery(path, Account, string(key.Account), Partition, string(key.Partition))

@@ -706,9 +706,9 @@ func report(v portal.ImportView) templ.Component {
 							return templ_7745c5c3_Err
 						}
 						var templ_7745c5c3_Var36 string
-						templ_7745c5c3_Var36, templ_7745c5c3_Err = templ.JoinStringErrs(counted(v.Added, "run"))
+						templ_7745c5c3_Var36, templ_7745c5c3_Err = templ.JoinStringErrs(kit.Count(v.Added, "run"))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/imports/imports.templ`, Line: 131, Col: 48}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/imports/imports.templ`, Line: 131, Col: 50}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var36))
 						if templ_7745c5c3_Err != nil {
@@ -859,15 +859,15 @@ func report(v portal.ImportView) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Fact("Here already", kit.If(v.Known > 0, counted(v.Known, "run"))).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Fact("Here already", kit.If(v.Known > 0, kit.Count(v.Known, "run"))).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Fact("Left out", kit.If(v.Unfinished > 0, counted(v.Unfinished, "job")+" that still ran or waited")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Fact("Left out", kit.If(v.Unfinished > 0, kit.Count(v.Unfinished, "job")+" that still ran or waited")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Fact("Steps", kit.If(v.Steps > 0, counted(v.Steps, "row")+", not counted as runs")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Fact("Steps", kit.If(v.Steps > 0, kit.Count(v.Steps, "row")+", not counted as runs")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

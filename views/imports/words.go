@@ -59,17 +59,15 @@ func statusOf(v portal.ImportView) kit.Status {
 	case v.Failure != "":
 		return kit.Status{Words: "Stopped", Tone: kit.Bad, Icon: kit.IconFailed}
 	case v.Unreadable > 0:
-		return kit.Status{Words: counted(v.Unreadable, "unreadable row"), Tone: kit.Warn, Icon: kit.IconWarning}
+		return kit.Status{Words: kit.Count(v.Unreadable, "unreadable row"), Tone: kit.Warn, Icon: kit.IconWarning}
 	case v.Added == 0:
 		return kit.Status{Words: "Nothing new", Tone: kit.Neutral, Icon: kit.IconDone}
 	}
 	return kit.Status{Words: "Imported", Tone: kit.Good, Icon: kit.IconDone}
 }
 
-func counted(n int, noun string) string { return kit.Number(n) + " " + noun + kit.If(n != 1, "s") }
-
 func progressWords(v portal.ImportView) string {
-	words := counted(v.Added+v.Known, "run") + " read"
+	words := kit.Count(v.Added+v.Known, "run") + " read"
 	if v.Percent != nil {
 		return kit.Number(*v.Percent) + "% · " + words
 	}

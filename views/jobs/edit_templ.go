@@ -34,10 +34,10 @@ var editSections = []struct {
 	}},
 	{"Resources", []kit.Field{
 		{Name: "gpus", Label: "GPUs", Hint: "Like `2` or `h100:2`", Placeholder: "None"},
-		{Name: "gpus-per-node", Label: "GPUs a node", Hint: "Like `2` or `h100:2`"}, {Name: "gpus-per-task", Label: "GPUs a task"},
-		{Name: "cpus-per-task", Label: "Cores a task", Placeholder: "Default"}, {Name: "cpus-per-gpu", Label: "Cores a GPU"},
-		{Name: "mem", Label: "Memory a node", Placeholder: "Default"}, {Name: "mem-per-cpu", Label: "Memory a core"}, {Name: "mem-per-gpu", Label: "Memory a GPU"},
-		{Name: "nodes", Label: "Nodes", Placeholder: "As needed"}, {Name: "ntasks", Label: "Tasks", Placeholder: "One a node"},
+		{Name: "gpus-per-node", Label: "GPUs on each node", Hint: "Like `2` or `h100:2`"}, {Name: "gpus-per-task", Label: "GPUs for each task"},
+		{Name: "cpus-per-task", Label: "Cores for each task", Placeholder: "Default"}, {Name: "cpus-per-gpu", Label: "Cores for each GPU"},
+		{Name: "mem", Label: "Memory on each node", Placeholder: "Default"}, {Name: "mem-per-cpu", Label: "Memory for each core"}, {Name: "mem-per-gpu", Label: "Memory for each GPU"},
+		{Name: "nodes", Label: "Nodes", Placeholder: "As needed"}, {Name: "ntasks", Label: "Tasks", Placeholder: "One on each node"},
 		{Name: "constraint", Label: "Node features", Placeholder: "Any"},
 	}},
 	{"When it starts", []kit.Field{
@@ -198,7 +198,7 @@ func edit(e Editor) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = e.Form.Input(kit.Field{Name: MoreOptions, Label: "Other options", Hint: "As for sbatch, like `--exclude=h3` or `--mail-type=END`. The script itself cannot be changed"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = e.Form.Input(kit.Field{Name: MoreOptions, Label: "More options", Hint: "As for sbatch, like `--exclude=h3` or `--mail-type=END`. The script itself cannot be changed"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

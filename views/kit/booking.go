@@ -2,7 +2,6 @@ package kit
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 
 	"allot/cluster"
@@ -10,16 +9,6 @@ import (
 
 // IconCalendar stands for reservations.
 const IconCalendar Icon = "M2.5 3.5h11v10h-11zM2.5 6.75h11M5.5 2v2.5M10.5 2v2.5"
-
-// ReservationPath returns the path of a reservation's page.
-func ReservationPath(name cluster.ReservationName) string {
-	return ReservationsPath + "/" + string(name)
-}
-
-// OverridePath returns the path of an emergency override's page.
-func OverridePath(name cluster.OverrideName) string {
-	return OverridesPath + "/" + url.PathEscape(string(name))
-}
 
 // BookingStatus says where a reservation, an override or a maintenance window stands.
 func BookingStatus(state cluster.BookingState) Status {

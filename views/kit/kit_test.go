@@ -103,3 +103,19 @@ func TestBytesRoundsToTheNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestAPageFollowsItselfOrElseTheCounts(t *testing.T) {
+	frame := Frame{Site: cluster.NewSite().Settings, Now: time.UnixMilli(7), Viewer: cluster.User{Name: "ada"}}
+	for live, want := range map[string]string{
+		"":      `<body data-now="7" data-counts="/counts">`,
+		"/jobs": `<body data-now="7" data-live="/jobs">`,
+	} {
+		var html strings.Builder
+		if err := Document(Page{Live: live, Body: Message("text")}).Render(WithFrame(t.Context(), frame), &html); err != nil {
+			t.Fatal(err)
+		}
+		if !strings.Contains(html.String(), want) {
+			t.Errorf("want %s in %s", want, html.String())
+		}
+	}
+}

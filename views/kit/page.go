@@ -3,14 +3,12 @@ package kit
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"time"
 
 	"github.com/a-h/templ"
 
 	"allot/cluster"
-	"allot/portal"
 )
 
 // Frame is what every component may need to know about the visit that it renders for.
@@ -81,91 +79,3 @@ const (
 
 // Link is a named path in the portal.
 type Link struct{ Label, Path string }
-
-// The paths of the portal's areas.
-const (
-	HomePath         = "/"
-	SubmitPath       = "/submit"
-	TemplatesPath    = "/templates"
-	NewTemplatePath  = "/templates/new"
-	JupyterPath      = "/jupyter"
-	JobsPath         = "/jobs"
-	ShellPath        = "/shell"
-	NodesPath        = "/nodes"
-	AddNodePath      = "/add-node"
-	RequestsPath     = "/requests"
-	NewRequestPath   = "/requests/new"
-	GrantsPath       = "/grants"
-	CataloguePath    = "/catalogue"
-	ReservationsPath = "/reservations"
-	OverridesPath    = "/overrides"
-	RatesPath        = "/rates"
-	TransparencyPath = "/transparency"
-	HardwarePath     = "/hardware"
-	AnalyticsPath    = "/analytics"
-	EfficiencyPath   = "/efficiency"
-	WallsPath        = "/walls"
-	ImportsPath      = "/imports"
-	MirrorPath       = portal.MirrorPath
-	AccessPath       = "/access"
-	PeoplePath       = "/people"
-	SitePath         = "/site"
-	FacilitiesPath   = "/facilities"
-	AllocationsPath  = "/allocations"
-	InboxPath        = "/inbox"
-	ThreadsPath      = "/threads"
-	NoticesPath      = "/notifications"
-	SettingsPath     = "/settings"
-	AuditPath        = "/audit"
-	SignInPath       = "/sign-in"
-	SignOutPath      = "/sign-out"
-)
-
-// JobPath returns the path of a job's page.
-func JobPath(ref cluster.JobRef) string { return JobsPath + "/" + ref.String() }
-
-// TemplatePath returns the path of a template's page.
-func TemplatePath(ref cluster.TemplateRef) string { return TemplatesPath + "/" + ref.String() }
-
-// TerminalPath returns the path of a terminal in a job.
-func TerminalPath(ref cluster.JobRef) string { return JobPath(ref) + "/terminal" }
-
-// NodePath returns the path of a node's page.
-func NodePath(name cluster.NodeName) string { return NodesPath + "/" + url.PathEscape(string(name)) }
-
-// RequestPath returns the path of a request's page.
-func RequestPath(id cluster.RequestID) string { return RequestsPath + "/" + id.String() }
-
-// AccountPath returns the path of a facility's or a repo's page.
-func AccountPath(account cluster.Account) string { return FacilitiesPath + "/" + string(account) }
-
-// PersonPath returns the path of a person's page.
-func PersonPath(name cluster.UserName) string { return PeoplePath + "/" + string(name) }
-
-// GrantPath returns the path of a grant's page.
-func GrantPath(name cluster.GrantName) string { return GrantsPath + "/" + string(name) }
-
-// StatementPath returns the path of a grant's statement.
-func StatementPath(name cluster.GrantName) string { return GrantPath(name) + "/statement" }
-
-// WithQuery adds names and values, given in turn, to a path. Empty values are left out.
-func WithQuery(path string, pairs ...string) string {
-	query := url.Values{}
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			query.Set(pairs[i], pairs[i+1])
-		}
-	}
-	if len(query) == 0 {
-		return path
-	}
-	return path + "?" + query.Encode()
-}
-
-// URL returns the address of a path in the portal, as the browser must ask for it.
-func URL(ctx context.Context, path string) string { return FrameOf(ctx).Base + path }
-
-func asset(ctx context.Context, name string) string { return URL(ctx, FrameOf(ctx).Assets+"/"+name) }
-
-// Asset returns the address of a static file, for a page that alone loads it.
-func Asset(ctx context.Context, name string) string { return asset(ctx, name) }

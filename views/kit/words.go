@@ -23,7 +23,7 @@ func Sentence(message string) string {
 	}
 	first, _, _ := strings.Cut(message, " ")
 	if first != "" && first != "allot" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") == "" {
-		message = strings.ToUpper(message[:1]) + message[1:]
+		message = Capital(message)
 	}
 	if strings.HasSuffix(message, ".") || strings.HasSuffix(message, "?") {
 		return message
@@ -33,6 +33,29 @@ func Sentence(message string) string {
 
 // Number writes a count with commas between thousands.
 func Number(n int) string { return cluster.GroupThousands(strconv.Itoa(n)) }
+
+// Count writes a number with its noun: "1 job", "1,200 jobs".
+func Count(n int, noun string) string { return Number(n) + " " + noun + If(n != 1, "s") }
+
+// Capital starts our own words, which are not empty, with a capital letter.
+func Capital(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
+
+// RoleWords names a person's role on the site.
+func RoleWords(user cluster.User) string {
+	switch {
+	case user.IsTechstaff():
+		return "Techstaff"
+	case user.IsAuditor():
+		return "Auditor"
+	}
+	return "Member"
+}
+
+// Today returns the date of the visit in the site's zone.
+func Today(ctx context.Context) cluster.Date {
+	frame := FrameOf(ctx)
+	return cluster.DateOf(frame.Now, frame.Site.Zone)
+}
 
 // Amount writes a quantity to at most two decimals.
 func Amount(x float64) string { return strconv.FormatFloat(math.Round(100*x)/100, 'f', -1, 64) }

@@ -475,7 +475,7 @@ func suspensions(s Shown) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = s.Form.Input(kit.Field{Name: Why, Label: "Why", Required: true, Hint: "They are told this. Other users are not"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = s.Form.Input(kit.Field{Name: Why, Label: "Reason", Required: true, Hint: "They are told this. Other users are not"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -240,7 +240,7 @@ func person(d Detail) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Fact("Role", RoleWords(d.User)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Fact("Role", kit.RoleWords(d.User)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -125,11 +125,9 @@ func historyPath(kind site.Kind, name string) string {
 	return kit.WithQuery(kit.AuditPath, "subject", portal.SubjectOf(kind, name))
 }
 
-func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
-
 // Title names an entry, or a single table.
 func Title(kind site.Kind, name string) string {
-	return strings.TrimSpace(capital(kind.Words()) + " " + name)
+	return strings.TrimSpace(kit.Capital(kind.Words()) + " " + name)
 }
 
 // ExportPath is followed by a kind, for its entries as CSV.

@@ -22,13 +22,6 @@ func Form(form kit.Form, choices portal.SubmitChoices) kit.Page {
 	return kit.Page{Title: "Interactive shell", Section: kit.SubmitPath, Body: shellForm(form, choices)}
 }
 
-func usual[T ~string](name T) string {
-	if name == "" {
-		return "Choose one"
-	}
-	return "Default: " + string(name)
-}
-
 func shellForm(form kit.Form, choices portal.SubmitChoices) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -57,7 +50,7 @@ func shellForm(form kit.Form, choices portal.SubmitChoices) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(kit.URL(ctx, kit.ShellPath)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shell/form.templ`, Line: 24, Col: 82}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shell/form.templ`, Line: 17, Col: 82}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {
@@ -70,7 +63,7 @@ func shellForm(form kit.Form, choices portal.SubmitChoices) templ.Component {
 		var templ_7745c5c3_Var3 string
 		templ_7745c5c3_Var3, templ_7745c5c3_Err = templruntime.NewAttributeExpression(submit.Once).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shell/form.templ`, Line: 25, Col: 41}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shell/form.templ`, Line: 18, Col: 41}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var3)
 		if templ_7745c5c3_Err != nil {
@@ -83,7 +76,7 @@ func shellForm(form kit.Form, choices portal.SubmitChoices) templ.Component {
 		var templ_7745c5c3_Var4 string
 		templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(form.Values.Get(submit.Once)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shell/form.templ`, Line: 25, Col: 80}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/shell/form.templ`, Line: 18, Col: 80}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 		if templ_7745c5c3_Err != nil {
@@ -123,11 +116,11 @@ func shellForm(form kit.Form, choices portal.SubmitChoices) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = form.Select(kit.Field{Name: submit.Account, Label: "Account"}, kit.Options(usual(choices.DefaultAccount), choices.Accounts)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = form.Select(kit.Field{Name: submit.Account, Label: "Account"}, kit.OptionsOrDefault(choices.DefaultAccount, choices.Accounts)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = form.Select(kit.Field{Name: submit.Partition, Label: "Partition"}, kit.Options(usual(choices.DefaultPartition), choices.Partitions)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = form.Select(kit.Field{Name: submit.Partition, Label: "Partition"}, kit.OptionsOrDefault(choices.DefaultPartition, choices.Partitions)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

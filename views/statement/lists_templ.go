@@ -118,7 +118,7 @@ func (l list) body(rows templ.Component) templ.Component {
 }
 
 func totalWords(count int, noun string, total statement.Seconds, unit statement.Unit) string {
-	return fmt.Sprintf("%s, with %s %s or %s %s", counted(count, noun), exact(total), Seconds(unit), hoursText(total, 2), Hours(unit))
+	return fmt.Sprintf("%s, with %s %s or %s %s", kit.Count(count, noun), exact(total), Seconds(unit), hoursText(total, 2), Hours(unit))
 }
 
 // Attempts is a page of the attempts behind a figure.
@@ -126,7 +126,7 @@ func Attempts(page portal.CountedAttempts, after int64) kit.Page {
 	f := page.Filter
 	l := list{
 		StatementHead: page.StatementHead, under: AttemptsPath, filters: filterPairs(f), after: after,
-		title:   capital(Hours(page.Unit)) + " " + string(f.Figure) + kit.If(f.User != "", " by "+string(f.User)) + kit.If(f.Account != "", " in "+string(f.Account)),
+		title:   kit.Capital(Hours(page.Unit)) + " " + string(f.Figure) + kit.If(f.User != "", " by "+string(f.User)) + kit.If(f.Account != "", " in "+string(f.Account)),
 		summary: totalWords(page.Count, "attempt", page.Total, page.Unit),
 	}
 	if page.More {
@@ -163,7 +163,7 @@ func attempts(page portal.CountedAttempts) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		column := capital(Seconds(page.Unit)) + " " + string(page.Filter.Figure)
+		column := kit.Capital(Seconds(page.Unit)) + " " + string(page.Filter.Figure)
 		if len(page.Attempts) == 0 {
 			templ_7745c5c3_Err = kit.Empty(kit.IconQueue, "No attempt counts here", "Go back to the statement, and choose another figure or period.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -336,7 +336,7 @@ func attempts(page portal.CountedAttempts) templ.Component {
 func Outages(page portal.OutagePage, after int64) kit.Page {
 	return list{
 		StatementHead: page.StatementHead, under: OutagesPath, after: after, next: page.Next,
-		title: capital(Hours(page.Unit)) + " down", summary: totalWords(page.Count, "outage", page.Total, page.Unit),
+		title: kit.Capital(Hours(page.Unit)) + " down", summary: totalWords(page.Count, "outage", page.Total, page.Unit),
 	}.page(outageList(page))
 }
 
@@ -357,7 +357,7 @@ func outageList(page portal.OutagePage) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		column := capital(Seconds(page.Unit))
+		column := kit.Capital(Seconds(page.Unit))
 		if len(page.Outages) == 0 {
 			templ_7745c5c3_Err = kit.Empty(kit.IconDone, "Nothing was down", "Go back to the statement to choose another period.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {

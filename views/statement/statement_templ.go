@@ -559,11 +559,11 @@ func figures(s *sheet) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = parts(s, capital(Hours(s.Unit))+" by repo", "Repo", s.Repos, func(name cluster.Account) statement.Holder { return statement.Holder{Account: name} }).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = parts(s, kit.Capital(Hours(s.Unit))+" by repo", "Repo", s.Repos, func(name cluster.Account) statement.Holder { return statement.Holder{Account: name} }).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = parts(s, capital(Hours(s.Unit))+" by person", "Person", s.People, func(name cluster.UserName) statement.Holder { return statement.Holder{User: name} }).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = parts(s, kit.Capital(Hours(s.Unit))+" by person", "Person", s.People, func(name cluster.UserName) statement.Holder { return statement.Holder{User: name} }).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1296,9 +1296,9 @@ func months(s *sheet) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var60 string
-			templ_7745c5c3_Var60, templ_7745c5c3_Err = templ.JoinStringErrs(capital(Hours(s.Unit)))
+			templ_7745c5c3_Var60, templ_7745c5c3_Err = templ.JoinStringErrs(kit.Capital(Hours(s.Unit)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement/statement.templ`, Line: 260, Col: 46}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement/statement.templ`, Line: 260, Col: 50}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var60))
 			if templ_7745c5c3_Err != nil {
@@ -1365,7 +1365,7 @@ func months(s *sheet) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = kit.Card(capital(Hours(s.Unit))+" by "+kit.If(len(s.Days) > 0, "day")+kit.If(len(s.Days) == 0, "month")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var59), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = kit.Card(kit.Capital(Hours(s.Unit))+" by "+kit.If(len(s.Days) > 0, "day")+kit.If(len(s.Days) == 0, "month")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var59), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

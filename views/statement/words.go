@@ -43,14 +43,10 @@ func Hours(unit statement.Unit) string { return unit.Noun() + "-hours" }
 // Seconds names a unit's seconds: "GPU-seconds".
 func Seconds(unit statement.Unit) string { return unit.Noun() + "-seconds" }
 
-func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
-
 func hoursText(seconds statement.Seconds, decimals int) string {
 	whole, fraction, _ := strings.Cut(strconv.FormatFloat(seconds.Hours(), 'f', decimals, 64), ".")
 	return cluster.GroupThousands(whole) + "." + fraction
 }
-
-func counted(n int, noun string) string { return kit.Number(n) + " " + noun + kit.If(n != 1, "s") }
 
 func exact(seconds statement.Seconds) string { return kit.Number(int(seconds)) }
 
@@ -139,7 +135,7 @@ func Outcome(wait cluster.Promise, now time.Time) kit.Status {
 
 // CauseOf gives the cause of a miss in words, or nothing for another wait.
 func CauseOf(wait cluster.Promise, now time.Time) string {
-	return kit.If(wait.Missed(now), capital(strings.TrimPrefix(wait.Cause.Words(), "of ")))
+	return kit.If(wait.Missed(now), kit.Capital(strings.TrimPrefix(wait.Cause.Words(), "of ")))
 }
 
 // MilestoneStatus says where a milestone stands on a day.
@@ -271,6 +267,6 @@ func restOf[Name ~string](parts []statement.Part[Name]) (shown []statement.Part[
 	for _, part := range parts[partsShown:] {
 		rest.Used, rest.Borrowed = rest.Used+part.Used, rest.Borrowed+part.Borrowed
 	}
-	rest.Name = Name(counted(len(parts)-partsShown, "other"))
+	rest.Name = Name(kit.Count(len(parts)-partsShown, "other"))
 	return parts[:partsShown], rest
 }

@@ -277,11 +277,11 @@ func dsubOptions(s State) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = s.Select(kit.Field{Name: Account, Label: "Account"}, kit.Options(usually(s.Choices.DefaultAccount), s.Choices.Accounts)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = s.Select(kit.Field{Name: Account, Label: "Account"}, kit.OptionsOrDefault(s.Choices.DefaultAccount, s.Choices.Accounts)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = s.Select(kit.Field{Name: Partition, Label: "Partition"}, kit.Options(usually(s.Choices.DefaultPartition), s.Choices.Partitions)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = s.Select(kit.Field{Name: Partition, Label: "Partition"}, kit.OptionsOrDefault(s.Choices.DefaultPartition, s.Choices.Partitions)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -355,13 +355,6 @@ func dsubOptions(s State) templ.Component {
 		}
 		return nil
 	})
-}
-
-func usually[T ~string](usual T) string {
-	if usual == "" {
-		return "Choose one"
-	}
-	return "The default, " + string(usual)
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -142,7 +142,7 @@ func jupyterForm(form kit.Form, choices portal.SubmitChoices, lacking error) tem
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = form.Input(kit.Field{Name: GPUs, Label: "GPUs", Placeholder: "0", Hint: kit.If(choices.SimulatedGPUs, "This site has simulated GPUs, which compute nothing")}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = form.Input(kit.Field{Name: GPUs, Label: "GPUs", Placeholder: "None", Hint: kit.If(choices.SimulatedGPUs, "This site has simulated GPUs, which compute nothing")}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -168,7 +168,7 @@ func jupyterForm(form kit.Form, choices portal.SubmitChoices, lacking error) tem
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = form.Input(kit.Field{Name: Memory, Label: "Memory", Hint: "Such as `16G`"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = form.Input(kit.Field{Name: Memory, Label: "Memory", Hint: "Like `16G`"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -180,11 +180,11 @@ func jupyterForm(form kit.Form, choices portal.SubmitChoices, lacking error) tem
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = form.Select(kit.Field{Name: Account, Label: "Account"}, kit.Options(orChoose(choices.DefaultAccount), choices.Accounts)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = form.Select(kit.Field{Name: Account, Label: "Account"}, kit.OptionsOrDefault(choices.DefaultAccount, choices.Accounts)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = form.Select(kit.Field{Name: Partition, Label: "Partition"}, kit.Options(orChoose(choices.DefaultPartition), choices.Partitions)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = form.Select(kit.Field{Name: Partition, Label: "Partition"}, kit.OptionsOrDefault(choices.DefaultPartition, choices.Partitions)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -203,13 +203,6 @@ func jupyterForm(form kit.Form, choices portal.SubmitChoices, lacking error) tem
 		}
 		return nil
 	})
-}
-
-func orChoose[T ~string](usual T) string {
-	if usual == "" {
-		return "Choose one"
-	}
-	return "Default (" + string(usual) + ")"
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -396,11 +396,11 @@ func options(s State) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = s.Input(kit.Field{Name: Memory, Label: "Memory on each node", Hint: "`--mem`, such as `64G`"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = s.Input(kit.Field{Name: Memory, Label: "Memory on each node", Hint: "`--mem`, like `64G`"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = s.Input(kit.Field{Name: Time, Label: "Time limit", Hint: "`--time`, such as `2h` or `1-12:00:00`"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = s.Input(kit.Field{Name: Time, Label: "Time limit", Hint: "`--time`, like `2h` or `1-12:00:00`"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -28,7 +28,7 @@ const (
 const NewPath = kit.ThreadsPath + "/new"
 
 // Path returns the path of a thread's page.
-func Path(id cluster.ThreadID) string { return kit.ThreadsPath + "/" + id.String() }
+func Path(id cluster.ThreadID) string { return portal.ThreadPath(id) }
 
 // Ask is the button that opens a thread with some context attached. It is left out for an auditor, who cannot.
 func Ask(about cluster.About) templ.Component {

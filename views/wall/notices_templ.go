@@ -60,7 +60,7 @@ type notice struct {
 }
 
 func noticeOf(ctx context.Context, n portal.WallNotice) notice {
-	forWhom, nodes := kit.If(n.Facility != "", " for "+string(n.Facility)), count(n.Count, "node")
+	forWhom, nodes := kit.If(n.Facility != "", " for "+string(n.Facility)), kit.Count(n.Count, "node")
 	switch n.Kind {
 	case portal.WallPause:
 		return notice{kit.IconHeld, string(kit.Warn), "Scheduling is paused", "Since " + whenWords(ctx, n.Starts) + ". Running jobs carry on."}
@@ -76,7 +76,7 @@ func noticeOf(ctx context.Context, n portal.WallNotice) notice {
 	case portal.WallNodesDrained:
 		return notice{kit.IconStopped, string(kit.Neutral), nodes + " closed to new jobs", n.Nodes}
 	case portal.WallGPUsOut:
-		return notice{kit.IconStopped, string(kit.Neutral), count(n.Count, "GPU") + " out of service", "In " + n.Nodes}
+		return notice{kit.IconStopped, string(kit.Neutral), kit.Count(n.Count, "GPU") + " out of service", "In " + n.Nodes}
 	default:
 		return notice{kit.IconGrant, gpus.Class(portal.UseReservation), nodes + " reserved" + forWhom, periodWords(ctx, n)}
 	}
@@ -191,7 +191,7 @@ func noticesPanel(b portal.WallBoard) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if len(b.Notices) == 0 {
-			templ_7745c5c3_Err = quiet(kit.IconDone, kit.Good, "Everything is in service", "No maintenance or reservation is planned for the next "+count(portal.WallDaysAhead, "day")+".").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = quiet(kit.IconDone, kit.Good, "Everything is in service", "No maintenance or reservation is planned for the next "+kit.Count(portal.WallDaysAhead, "day")+".").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -234,7 +234,7 @@ func noticesPanel(b portal.WallBoard) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = quiet(kit.IconWaiting, kit.Neutral, "Nothing planned", "in the next "+count(portal.WallDaysAhead, "day")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = quiet(kit.IconWaiting, kit.Neutral, "Nothing planned", "in the next "+kit.Count(portal.WallDaysAhead, "day")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

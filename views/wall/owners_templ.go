@@ -63,7 +63,7 @@ func ownerRows(owners []portal.WallOwner) []portal.WallOwner {
 }
 
 func ownerWords(o portal.WallOwner) string {
-	return kit.Dotted(count(o.Entitled, unitOf(o.InCores)), kit.If(o.Kind == cluster.GrantSemi, "semi-priority"))
+	return kit.Dotted(kit.Count(o.Entitled, unitOf(o.InCores)), kit.If(o.Kind == cluster.GrantSemi, "semi-priority"))
 }
 
 // partsOf divides an owner's entitlement by use. Whatever is out of service counts as down.

@@ -129,7 +129,7 @@ func powerWords(p portal.WallPower) string {
 }
 
 func powerBasis(p portal.WallPower) string {
-	some := fmt.Sprintf("%s of %s", kit.Number(p.Whole+p.GPUsOnly), count(p.Nodes, "node"))
+	some := fmt.Sprintf("%s of %s", kit.Number(p.Whole+p.GPUsOnly), kit.Count(p.Nodes, "node"))
 	switch {
 	case !p.Known():
 		return "no node measures it"
@@ -149,7 +149,7 @@ func powerFigures(b portal.WallBoard) []figure {
 	if drawn.value, drawn.unit = powerValue(power); all == 0 {
 		return []figure{drawn}
 	}
-	mean := figure{label: "Mean GPU temperature", value: kit.Unknown, note: "measured on " + kit.Number(h.known) + " of " + count(all, "GPU")}
+	mean := figure{label: "Mean GPU temperature", value: kit.Unknown, note: "measured on " + kit.Number(h.known) + " of " + kit.Count(all, "GPU")}
 	hottest := figure{label: "Hottest GPU", value: kit.Unknown}
 	hot := figure{label: fmt.Sprintf("GPUs at %d °C or more", gpus.HotCelsius), value: kit.Unknown}
 	if h.known > 0 {
@@ -184,7 +184,7 @@ func (r rack) note() string {
 		}
 	}
 	if inlets == nil {
-		return cmp.Or(limit, count(len(r.nodes), "node"))
+		return cmp.Or(limit, kit.Count(len(r.nodes), "node"))
 	}
 	return kit.Dotted(limit, fmt.Sprintf("Inlet air %.0f °C", slices.Max(inlets)))
 }

@@ -91,7 +91,7 @@ func queueFigures(ctx context.Context, b portal.WallBoard) []figure {
 		}
 	}
 	return []figure{
-		{label: "Running", value: kit.Number(t.Running), note: "on " + kit.If(t.GPUs > 0, count(t.GPUsHeld, "GPU")+" and ") + count(t.CoresHeld, "core")},
+		{label: "Running", value: kit.Number(t.Running), note: "on " + kit.If(t.GPUs > 0, kit.Count(t.GPUsHeld, "GPU")+" and ") + kit.Count(t.CoresHeld, "core")},
 		{label: "Waiting", value: kit.Number(t.Pending), note: "jobs and array tasks"}, longest,
 		{label: "Started", value: kit.Number(started), note: "since " + whenWords(ctx, b.Queue.From)},
 	}
