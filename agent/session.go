@@ -52,17 +52,6 @@ func (s *session) run(ctx context.Context) (err error) {
 			go s.answerCall(ctx, *message.Ring)
 		case message.Stream != nil:
 			go s.answerStream(ctx, *message.Stream)
-		case message.Kill != 0:
-			s.spool.kill(message.Kill, message.KillAs)
-		case message.Preempt != nil:
-			s.spool.stop(message.Preempt.Attempt, supervisor.Order{Preempt: message.Preempt})
-		case message.Extend != nil:
-			s.spool.tell(message.Extend.Attempt, supervisor.Order{Extend: message.Extend})
-		case message.Signal != nil:
-			s.spool.tell(message.Signal.Attempt, supervisor.Order{Signal: &message.Signal.Signal})
-		case message.Acknowledge != 0:
-			s.spool.forget(message.Acknowledge)
-			s.data.gpus.Forget(s.spool.folderOf(message.Acknowledge))
 		case message.GPUEventsStored != nil:
 			s.data.gpus.Acknowledge(message.GPUEventsStored)
 		case message.Login != nil:
@@ -75,7 +64,26 @@ func (s *session) run(ctx context.Context) (err error) {
 			s.serveLogins(message.Accepted.Login)
 			helpers.Go(func() { s.sendSamples(ctx) })
 			go s.serveLogs(ctx, s.node, message.Accepted.LogsKey)
+		default:
+			s.steer(message)
 		}
+	}
+}
+
+// steer acts on a message about an attempt that the node already has.
+func (s *session) steer(message protocol.Message) {
+	switch {
+	case message.Kill != 0:
+		s.spool.kill(message.Kill, message.KillAs)
+	case message.Preempt != nil:
+		s.spool.stop(message.Preempt.Attempt, supervisor.Order{Preempt: message.Preempt})
+	case message.Extend != nil:
+		s.spool.tell(message.Extend.Attempt, supervisor.Order{Extend: message.Extend})
+	case message.Signal != nil:
+		s.spool.tell(message.Signal.Attempt, supervisor.Order{Signal: &message.Signal.Signal})
+	case message.Acknowledge != 0:
+		s.spool.forget(message.Acknowledge)
+		s.data.gpus.Forget(s.spool.folderOf(message.Acknowledge))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -223,12 +224,12 @@ func TestThePromiseIsMeasuredFromSlurmsQueue(t *testing.T) {
 		return reader.Promises(store.PromiseFilter{Grant: "g", Now: r.now, Limit: 10})
 	})
 	r.ok(err)
-	var got string
+	var got strings.Builder
 	for _, p := range promises {
-		got += fmt.Sprintf("[%d %.0f %s]", p.Job, p.Waited(r.now).Seconds(), p.Cause)
+		fmt.Fprintf(&got, "[%d %.0f %s]", p.Job, p.Waited(r.now).Seconds(), p.Cause)
 	}
-	if want := "[3 5 ][2 19900 earlier_guest]"; got != want {
-		t.Errorf("promises %s, want %s", got, want)
+	if want := "[3 5 ][2 19900 earlier_guest]"; got.String() != want {
+		t.Errorf("promises %s, want %s", got.String(), want)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,11 +95,8 @@ func (c cells) join(fields []string, usual cells, delimiter string) string {
 
 func (c cells) with(more cells) cells {
 	all := cells{}
-	for _, some := range []cells{c, more} {
-		for field, value := range some {
-			all[field] = value
-		}
-	}
+	maps.Copy(all, c)
+	maps.Copy(all, more)
 	return all
 }
 

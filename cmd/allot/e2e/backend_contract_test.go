@@ -207,7 +207,7 @@ func contractArray(t *testing.T, s *site) {
 	}
 }
 
-func contractDependency(t *testing.T, s *site) {
+func contractDependency(_ *testing.T, s *site) {
 	first := s.wrap("true", "--hold")
 	second := s.wrap("true", "--dependency=afterok:"+first)
 	s.comesToBe(second, "waiting for the first", func(job wire.Job) bool { return job.WaitsFor == cluster.WaitDependency })
