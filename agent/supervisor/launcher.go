@@ -155,7 +155,7 @@ func (s *spare) start() error {
 	}
 	defer waiting.Close()
 	process := &exec.Cmd{
-		Path: program, Args: []string{Name}, Dir: string(s.folder), Env: []string{"GOMAXPROCS=2"},
+		Path: program, Args: []string{Name}, Dir: string(s.folder), Env: []string{"GOMAXPROCS=1"},
 		Stdin: waiting, Stderr: files[2], ExtraFiles: files[:2], SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := process.Start(); err != nil {

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"container/list"
 	"fmt"
 	"slices"
 
@@ -12,7 +11,7 @@ import (
 type array struct {
 	unmade   int                        // indexes that wait without a job of their own
 	tasks    map[cluster.TaskIndex]*job // made and not ended
-	waiting  list.List                  // of *job: the pending ones among tasks
+	waiting  line                       // the pending ones among tasks
 	limit    limit
 	watchers map[cluster.TaskIndex][]watcher // of unmade tasks
 	corr     []watcher                       // aftercorr conditions on this array
@@ -34,13 +33,7 @@ func newArray(spec *cluster.JobSpec) *array {
 func (a *array) add(task *job) {
 	a.tasks[task.Task] = task
 	if task.State == cluster.Pending {
-		task.listed = a.waiting.PushBack(task)
-	}
-}
-
-func (a *array) waitingTasks(yield func(*job) bool) {
-	for at := a.waiting.Front(); at != nil && yield(at.Value.(*job)); {
-		at = at.Next()
+		a.waiting.push(task)
 	}
 }
 
@@ -135,7 +128,7 @@ func (s *Scheduler) countTask(task *job, before cluster.JobState) {
 	*counter(&progress, task.State)++
 	j.Array = &progress
 	if before == cluster.Pending {
-		a.waiting.Remove(task.listed)
+		a.waiting.remove(task)
 	}
 	switch {
 	case task.State == cluster.Pending:

@@ -35,7 +35,7 @@ func (s *Scheduler) Edit(now time.Time, id cluster.JobID, spec *cluster.JobSpec,
 		}
 	}
 	if renamed {
-		s.rejoinNamesakes(j)
+		s.joinNamesakes(j)
 	}
 	if !sameDependency(before, spec) || renamed && isSingleton(spec) {
 		if j.array != nil {
@@ -154,26 +154,12 @@ func checkAfterStart(j *job, spec *cluster.JobSpec) error {
 
 // checkNamesakes refuses to put a job among its namesakes ahead of one that singleton must keep apart from it.
 func (s *Scheduler) checkNamesakes(id cluster.JobID, user cluster.UserName, spec *cluster.JobSpec) error {
-	jobs := s.namesakes[namesake{user, spec.Name}]
-	if jobs == nil {
-		return nil
-	}
-	for at := jobs.Back(); at != nil && at.Value.(*job).ID > id; at = at.Prev() {
-		if other := at.Value.(*job); isSingleton(spec) || isSingleton(other.Spec) {
+	for other := s.namesakes[namesake{user, spec.Name}].last; other != nil && other.ID > id; other = other.ahead {
+		if isSingleton(spec) || isSingleton(other.Spec) {
 			return cluster.Conflictf("job %d would go ahead of job %d, which has the same name, and singleton runs those in order: submit it again", id, other.ID)
 		}
 	}
 	return nil
-}
-
-// rejoinNamesakes puts an older job in the order of ids, which is where a restart would put it.
-func (s *Scheduler) rejoinNamesakes(j *job) {
-	s.joinNamesakes(j)
-	ahead := j.listed
-	for ahead.Prev() != nil && ahead.Prev().Value.(*job).ID > j.ID {
-		ahead = ahead.Prev()
-	}
-	s.namesakes[j.namesake()].MoveBefore(j.listed, ahead)
 }
 
 // checkCycle refuses a dependency that leads back to the job. Only an edit can make one, since a new job names older ones.
@@ -216,10 +202,8 @@ func (s *Scheduler) checkCycle(j *job, spec *cluster.JobSpec) error {
 
 func (s *Scheduler) namesakesBefore(name namesake, id cluster.JobID) iter.Seq[*job] {
 	return func(yield func(*job) bool) {
-		if jobs := s.namesakes[name]; jobs != nil {
-			for at := jobs.Front(); at != nil && at.Value.(*job).ID < id && yield(at.Value.(*job)); {
-				at = at.Next()
-			}
+		for j := s.namesakes[name].first; j != nil && j.ID < id && yield(j); {
+			j = j.behind
 		}
 	}
 }

@@ -15,8 +15,8 @@ func (s *Scheduler) Explain(ref cluster.JobRef) (cluster.Wait, error) {
 	if err != nil {
 		return cluster.Wait{}, err
 	}
-	if j.array != nil && !j.waits() && j.array.waiting.Len() > 0 {
-		j = j.array.waiting.Front().Value.(*job)
+	if j.array != nil && !j.waits() && j.array.waiting.first != nil {
+		j = j.array.waiting.first
 	}
 	if !j.waits() {
 		return cluster.Wait{}, cluster.Conflictf("job %s has already started", ref)

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"container/list"
 	"slices"
 	"time"
 
@@ -19,15 +18,15 @@ type job struct {
 	limit       *limit // its user's, in its QOS
 	association *association
 
-	conditions []condition // a task has none of its own
-	watchers   []watcher
-	listed     *list.Element // among its namesakes, or its array's waiting tasks
+	conditions    []condition // a task has none of its own
+	watchers      []watcher
+	ahead, behind *job // among its namesakes, or its array's waiting tasks
 
-	stale  bool
 	wakeAt time.Time
 	timer  int // its place in the timers, if wakeAt is set
 
-	queued  bool
+	stale, queued bool
+
 	entries []*entry
 	*turns
 	counted counted
@@ -193,7 +192,7 @@ func (s *Scheduler) CancelWaiting(now time.Time, ref cluster.JobRef, note string
 	}
 	s.now = now
 	s.dropUnmade(j, note+" Tasks that had started were left to finish.")
-	for _, task := range slices.Collect(j.array.waitingTasks) {
+	for _, task := range slices.Collect(j.array.waiting.all) {
 		s.cancel(task, note)
 	}
 	s.settle()
@@ -252,7 +251,7 @@ func (s *Scheduler) Hold(now time.Time, ref cluster.JobRef, hold cluster.Hold) e
 	if j.array != nil {
 		// Its user may hold or release the array, but that must not lift a hold that techstaff put on one task.
 		byTechstaff := j.Hold == cluster.HeldByTechstaff
-		for task := range j.array.waitingTasks {
+		for task := range j.array.waiting.all {
 			if byTechstaff || task.Hold != cluster.HeldByTechstaff {
 				s.setHold(task, hold)
 			}

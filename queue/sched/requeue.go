@@ -64,7 +64,7 @@ func (s *Scheduler) Revive(now time.Time, asked cluster.Requeue, ended, array cl
 	if ended.ArrayID != 0 {
 		if !parentLived {
 			array.State, array.Note, array.EndedAt = cluster.Running, "", time.Time{}
-			parent = s.readopt(array)
+			parent = s.adopt(array)
 		}
 		progress := *parent.Array
 		*counter(&progress, ended.State)--
@@ -76,20 +76,11 @@ func (s *Scheduler) Revive(now time.Time, asked cluster.Requeue, ended, array cl
 	}
 	ended.State, ended.Note, ended.QueuedAt, ended.EndedAt = cluster.Pending, asked.Note, now, time.Time{}
 	ended.Requeued, ended.Hold, ended.SystemFailures = true, strongerHold(ended.Hold, asked.Hold), 0
-	j := s.readopt(ended)
+	j := s.adopt(ended)
 	s.jobChanged(j)
 	s.reopenConditions(j, !parentLived)
 	s.settle()
 	return nil
-}
-
-func (s *Scheduler) readopt(value cluster.Job) *job {
-	j := s.adopt(value)
-	if j.parent == nil {
-		s.namesakes[j.namesake()].Remove(j.listed)
-		s.rejoinNamesakes(j)
-	}
-	return j
 }
 
 func (s *Scheduler) checkRevival(now time.Time, ended, array cluster.Job) error {

@@ -83,8 +83,8 @@ func (j *job) waits() bool {
 
 func (a *array) describe(g *gate) {
 	g.full, g.byTask, g.ready, g.doomed = a.limit.reached(), a.byTask, a.ready, a.doomed
-	if a.unmade == 0 && a.waiting.Len() > 0 {
-		g.firstWaiting = new(a.waiting.Front().Value.(*job).Job)
+	if a.unmade == 0 && a.waiting.first != nil {
+		g.firstWaiting = new(a.waiting.first.Job)
 	}
 }
 

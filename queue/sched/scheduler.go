@@ -5,7 +5,7 @@
 package sched
 
 import (
-	"container/list"
+	"slices"
 	"time"
 
 	"allot/cluster"
@@ -38,7 +38,7 @@ type Scheduler struct {
 	jobs      map[cluster.JobID]*job
 	attempts  map[cluster.AttemptID]*attempt
 	pending   int
-	namesakes map[namesake]*list.List // of *job, oldest first
+	namesakes map[namesake]line // oldest first
 	limits    map[userQOS]*limit
 	stale     []*job // to be reviewed before the event ends
 	timers    timers
@@ -61,7 +61,7 @@ func New(saved Saved, now time.Time) *Scheduler {
 	s := &Scheduler{
 		now: now, mostJobs: maxLiveJobs, lastJob: saved.LastJob, lastAttempt: saved.LastAttempt, restores: saved.Restores,
 		nodes: map[cluster.NodeName]*node{}, jobs: make(map[cluster.JobID]*job, len(saved.Jobs)),
-		attempts: map[cluster.AttemptID]*attempt{}, namesakes: map[namesake]*list.List{}, limits: map[userQOS]*limit{},
+		attempts: map[cluster.AttemptID]*attempt{}, namesakes: map[namesake]line{}, limits: map[userQOS]*limit{},
 		queue: queue{byKey: map[laneKey]*lane{}}, plan: plan{epoch: 1},
 		lastPromise: saved.LastPromise, ledger: newLedger(saved, now), assignments: assignments{byName: map[cluster.ReservationName]*assignment{}},
 	}
@@ -106,7 +106,7 @@ func (s *Scheduler) restoreJobs(saved Saved) {
 	for _, j := range jobs {
 		if j.array != nil {
 			// Indexes that were cancelled together stay in Unmade, but not in Pending.
-			j.array.unmade = j.Array.Pending - j.array.waiting.Len()
+			j.array.unmade = j.Array.Pending - len(slices.Collect(j.array.waiting.all))
 			s.countUnmade(j, j.array.unmade)
 		}
 	}

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"container/list"
 	"slices"
 	"time"
 
@@ -131,7 +130,7 @@ func (s *Scheduler) conditionChanged(j *job) {
 	s.markStale(j)
 	if j.array != nil {
 		j.array.recheckAll = true
-		for task := range j.array.waitingTasks {
+		for task := range j.array.waiting.all {
 			s.markStale(task)
 		}
 	}
@@ -158,27 +157,30 @@ type namesake struct {
 
 func (j *job) namesake() namesake { return namesake{j.User, j.Spec.Name} }
 
+// joinNamesakes keeps them in the order of their ids, which is where a restart would put an older job that is edited or revived.
 func (s *Scheduler) joinNamesakes(j *job) {
 	jobs := s.namesakes[j.namesake()]
-	if jobs == nil {
-		jobs = list.New()
-		s.namesakes[j.namesake()] = jobs
+	ahead := jobs.last
+	for ahead != nil && ahead.ID > j.ID {
+		ahead = ahead.ahead
 	}
-	j.listed = jobs.PushBack(j)
+	jobs.insertAfter(ahead, j)
+	s.namesakes[j.namesake()] = jobs
 }
 
 func (s *Scheduler) leaveNamesakes(j *job) {
 	jobs := s.namesakes[j.namesake()]
-	if jobs.Remove(j.listed); jobs.Len() == 0 {
+	if jobs.remove(j); jobs.first == nil {
 		delete(s.namesakes, j.namesake())
 	} else {
-		s.checkSingleton(jobs.Front().Value.(*job))
+		s.namesakes[j.namesake()] = jobs
+		s.checkSingleton(jobs.first)
 	}
 }
 
 func (s *Scheduler) checkSingleton(j *job) {
 	for i := range j.conditions {
-		if c := &j.conditions[i]; c.Kind == cluster.Singleton && c.verdict == open && j.listed.Prev() == nil {
+		if c := &j.conditions[i]; c.Kind == cluster.Singleton && c.verdict == open && j.ahead == nil {
 			c.verdict = met
 			s.conditionChanged(j)
 		}
