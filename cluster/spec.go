@@ -90,17 +90,20 @@ type JobSpec struct {
 
 	Array      *ArraySpec `json:"array,omitempty"`
 	Dependency Dependency `json:"dependency,omitzero"`
-	// KillOnInvalidDependency cancels the job once its dependency can never be met.
-	KillOnInvalidDependency bool      `json:"kill_on_invalid_dependency,omitempty"`
-	Begin                   time.Time `json:"begin,omitzero"`
+	Begin      time.Time  `json:"begin,omitzero"`
 	// Deadline cancels the job once it can no longer end by then.
-	Deadline  time.Time `json:"deadline,omitzero"`
-	Hold      bool      `json:"hold,omitempty"`
-	Nice      int       `json:"nice,omitempty"`
-	NoRequeue bool      `json:"no_requeue,omitempty"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	Nice     int       `json:"nice,omitempty"`
 
 	// Retries is how many times a job that fails by its own fault runs again.
 	Retries int `json:"retries,omitempty"`
+
+	// The small fields stand together, since a long queue has a spec for each job.
+
+	Hold      bool `json:"hold,omitempty"`
+	NoRequeue bool `json:"no_requeue,omitempty"`
+	// KillOnInvalidDependency cancels the job once its dependency can never be met.
+	KillOnInvalidDependency bool `json:"kill_on_invalid_dependency,omitempty"`
 
 	// Dsub says that it was submitted in dsub's spelling, so that advice names those options.
 	Dsub bool `json:"dsub,omitempty"`
