@@ -40,6 +40,9 @@ func examineServer(ctx context.Context, configFile string) (found cluster.Findin
 	o.examineAddress(ctx, &found)
 	o.examineCertificate(&found, time.Now())
 	o.examineServices(ctx, &found)
+	if o.slurm != nil {
+		o.slurm.Examine(ctx, &found)
+	}
 	return found
 }
 

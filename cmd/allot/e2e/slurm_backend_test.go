@@ -242,7 +242,9 @@ func hoursEqualSacct(t *testing.T, s beforeSlurm) {
 const unprivilegedServer = `
 touch allot; mount --bind "$0" allot; mount --bind sudoers /etc/sudoers
 install -d -m 700 -o backup data; install -d -o games games
-exec setpriv --reuid=backup --regid=backup --clear-groups ./allot serve --config allot.toml`
+as="setpriv --reuid=backup --regid=backup --clear-groups"
+$as ./allot doctor --config allot.toml >doctor.txt || true
+exec $as ./allot serve --config allot.toml`
 
 func TestAServerThatIsNotRootSubmitsAsEachUser(t *testing.T) {
 	t.Parallel()
@@ -261,6 +263,7 @@ func TestAServerThatIsNotRootSubmitsAsEachUser(t *testing.T) {
 	}
 	s.startUnshared(unprivilegedServer)
 	s.awaitHealthy()
+	wantWords(t, s.readFile("doctor.txt"), "The cluster testbed answers", "backup has no role", "A rule lets it submit as others")
 	s.Token = strings.TrimSpace(s.readFile("data/admin.token"))
 	s.apply("[[user]]\nname = \"gail\"\nunix_account = \"games\"\n[[user]]\nname = \"ned\"\nunix_account = \"news\"\n[[user]]\nname = \"rex\"\nunix_account = \"root\"\n")
 	startProcess(t, s.Home, "agent", "--telemetry-only", "--min-uid=1", "--server", s.URL, "--data", s.Home+"/reader",
