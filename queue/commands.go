@@ -54,7 +54,7 @@ func (q *Queue) Cancel(ctx context.Context, ref cluster.JobRef, note string, ent
 // Hold holds a pending job, or releases it with cluster.NotHeld.
 func (q *Queue) Hold(ctx context.Context, ref cluster.JobRef, hold cluster.Hold, entry cluster.AuditEntry) error {
 	return q.do(ctx, func(b *batch) error {
-		if err := q.scheduler.Hold(b.now, ref, hold); err != nil {
+		if err := q.hold(b, ref, hold); err != nil {
 			return err
 		}
 		return b.tx.Audit(entry)

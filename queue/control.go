@@ -17,7 +17,7 @@ func (q *Queue) Control(ctx context.Context, control cluster.Control) ([]error, 
 			case control.Action == cluster.ActionCancel:
 				refusals[i] = q.scheduler.Cancel(b.now, one.Job, control.Note)
 			default:
-				refusals[i] = q.scheduler.Hold(b.now, one.Job, one.Hold)
+				refusals[i] = q.hold(b, one.Job, one.Hold)
 			}
 			if refusals[i] != nil {
 				continue

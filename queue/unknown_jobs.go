@@ -27,3 +27,15 @@ func (q *Queue) endUnknownJob(b *batch, node cluster.NodeName, outcome cluster.O
 	}
 	return b.tx.EndUnknownJob(node, outcome.Attempt, cmp.Or(outcome.EndedAt, b.now), outcome.ExitCode)
 }
+
+// hold refuses to release a job that is known to have started since the backup, which would then run twice.
+func (q *Queue) hold(b *batch, ref cluster.JobRef, hold cluster.Hold) error {
+	if hold == cluster.NotHeld && ref.Task == cluster.NoTask {
+		if node, err := b.tx.NodeThatRanUnknown(ref.Job); err != nil {
+			return err
+		} else if node != "" {
+			return cluster.Conflictf("job %s started on %s after the backup that the records were restored from: cancel it, and submit it again if it should run once more", ref, node)
+		}
+	}
+	return q.scheduler.Hold(b.now, ref, hold)
+}

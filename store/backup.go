@@ -72,6 +72,8 @@ func (r *Reader) LastBackup() (at time.Time, err error) {
 type Inspection struct {
 	Format, KnownFormat int64 // the last migration that it has had, and that this program has
 	LastBackup          time.Time
+	ClusterID           string
+	FollowsSlurm        bool
 }
 
 // Inspect checks that a file is a sound database of allot's. A server may be using it.
@@ -88,7 +90,7 @@ func Inspect(ctx context.Context, path string) (found Inspection, err error) {
 	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil || verdict != "ok" {
 		return found, cluster.Invalidf("%s is damaged, cut short or not a database (%v)", path, cmp.Or(err, errors.New(verdict)))
 	}
-	if db.QueryRowContext(ctx, "SELECT max(version_id) FROM migrations, identity").Scan(&found.Format) != nil {
+	if db.QueryRowContext(ctx, "SELECT max(version_id), cluster_id FROM migrations, identity").Scan(&found.Format, &found.ClusterID) != nil {
 		return found, cluster.Invalidf("%s is not allot's main database", path)
 	}
 	provider, err := sqlite.Migrator(db, migrations)
@@ -97,6 +99,7 @@ func Inspect(ctx context.Context, path string) (found Inspection, err error) {
 	}
 	sources := provider.ListSources()
 	found.KnownFormat = sources[len(sources)-1].Version
+	found.FollowsSlurm = db.QueryRowContext(ctx, "SELECT id FROM slurm_link").Scan(new(int)) == nil
 	found.LastBackup, err = Read(ctx, &Store{readers: db}, (*Reader).LastBackup)
 	return found, err
 }

@@ -27,6 +27,11 @@ func (t *Tx) ensureIdentity() (identity, error) {
 	return id, t.exec(insertInto("identity", "cluster_id, secret"), identityFields(&id)...)
 }
 
+func (r *Reader) clusterID() (string, error) {
+	id, _, err := queryOne(r, single[string], "SELECT cluster_id FROM identity")
+	return id, err
+}
+
 // ClusterID tells this database from others, whose attempts have the same ids.
 func (s *Store) ClusterID() string { return s.identity.clusterID }
 

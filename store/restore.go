@@ -59,9 +59,9 @@ func Restore(ctx context.Context, dir, backup string, now time.Time) (done Resto
 	if err != nil {
 		return done, err
 	}
-	used := idsUsedIn(filepath.Join(dir, FileName))
+	replaced := salvageFrom(filepath.Join(dir, FileName))
 	err = staged.Write(ctx, func(tx *Tx) (err error) {
-		done, err = tx.resume(used, now)
+		done, err = tx.resume(replaced, now)
 		return err
 	})
 	if err := errors.Join(err, staged.Close()); err != nil {
@@ -82,17 +82,41 @@ func (r *Reader) sequences() ([]sequence, error) {
 		`SELECT t.name, ifnull(seq, 0) FROM sqlite_schema t LEFT JOIN sqlite_sequence s ON s.name = t.name WHERE type = 'table' AND sql LIKE '%AUTOINCREMENT%'`)
 }
 
-// idsUsedIn gives nothing for a database that is lost or damaged, which is why most are restored.
-func idsUsedIn(path string) map[string]int64 {
-	used := map[string]int64{}
+// salvage is what the replaced database knows of the world outside it, which a restore does not turn back.
+type salvage struct {
+	clusterID string
+	usedIDs   map[string]int64
+	managed   []cluster.MirrorRecord // in Slurm
+}
+
+// salvageFrom gives nothing for a database that is lost or damaged, which is why most are restored.
+func salvageFrom(path string) salvage {
+	found := salvage{usedIDs: map[string]int64{}}
 	if db, err := sqlite.Connect(path, "mode=ro", 1); err == nil {
 		defer db.Close()
-		sequences, _ := Read(context.Background(), &Store{readers: db}, (*Reader).sequences)
+		old := &Store{readers: db}
+		sequences, _ := Read(context.Background(), old, (*Reader).sequences)
 		for _, s := range sequences {
-			used[s.table] = s.last
+			found.usedIDs[s.table] = s.last
 		}
+		found.clusterID, _ = Read(context.Background(), old, (*Reader).clusterID)
+		found.managed, _ = Read(context.Background(), old, (*Reader).MirrorRecords)
 	}
-	return used
+	return found
+}
+
+// resumeSlurm keeps what allot has made in Slurm since the backup in its care. Undoing all that is for techstaff to approve.
+func (t *Tx) resumeSlurm(replaced salvage) error {
+	choices, err := t.MirrorChoices()
+	if err == nil && choices.Trust == cluster.TrustAutomatic {
+		choices.Trust = cluster.TrustPropose
+		err = t.SetMirrorChoices(choices)
+	}
+	own, idErr := t.clusterID()
+	for i := 0; i < len(replaced.managed) && err == nil && own == replaced.clusterID; i++ {
+		err = t.PutMirrorRecord(replaced.managed[i])
+	}
+	return cmp.Or(err, idErr)
 }
 
 // idsToSkip is more than a table can have given since a backup. It grows with time, so restoring one backup twice repeats none.
@@ -105,7 +129,7 @@ func idsToSkip(table string, age time.Duration) int64 {
 }
 
 // resume readies a backup for a cluster that has moved on since.
-func (t *Tx) resume(used map[string]int64, now time.Time) (done Restored, err error) {
+func (t *Tx) resume(replaced salvage, now time.Time) (done Restored, err error) {
 	done.At = now
 	if err := t.tx.QueryRow("SELECT ifnull(max(at), ?) FROM audit", instant{&now}).Scan(instant{&done.BackedUpAt}); err != nil {
 		return done, err
@@ -115,7 +139,7 @@ func (t *Tx) resume(used map[string]int64, now time.Time) (done Restored, err er
 	}
 	sequences, err := t.sequences()
 	for _, s := range sequences {
-		last := max(s.last+idsToSkip(s.table, now.Sub(done.BackedUpAt)), used[s.table])
+		last := max(s.last+idsToSkip(s.table, now.Sub(done.BackedUpAt)), replaced.usedIDs[s.table])
 		err = cmp.Or(err, t.exec("DELETE FROM sqlite_sequence WHERE name = ?", s.table), t.exec("INSERT INTO sqlite_sequence VALUES (?, ?)", s.table, last))
 	}
 	if err != nil {
@@ -127,6 +151,8 @@ func (t *Tx) resume(used map[string]int64, now time.Time) (done Restored, err er
 	done.NextJob++
 	if _, done.FollowsSlurm, err = t.SlurmLink(); err == nil && !done.FollowsSlurm {
 		done.Held, err = t.holdWaiting(done.BackedUpAt, now)
+	} else if err == nil {
+		err = t.resumeSlurm(replaced)
 	}
 	if err != nil {
 		return done, err

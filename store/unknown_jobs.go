@@ -29,6 +29,12 @@ func (t *Tx) EndUnknownJob(node cluster.NodeName, attempt cluster.AttemptID, at 
 	return t.exec("UPDATE unknown_jobs SET ended_at = ?, exit_code = ? WHERE node = ? AND attempt_id = ? AND ended_at IS NULL", instant{&at}, exitCode, node, attempt)
 }
 
+// NodeThatRanUnknown is empty unless a node has run a job since the backup that the database was restored from.
+func (r *Reader) NodeThatRanUnknown(job cluster.JobID) (cluster.NodeName, error) {
+	node, _, err := queryOne(r, single[cluster.NodeName], "SELECT node FROM unknown_jobs WHERE job_id = ?", job)
+	return node, err
+}
+
 // UnknownJobs lists those that run, and those that ended after a time. The running ones come first.
 func (r *Reader) UnknownJobs(endedAfter time.Time) ([]cluster.UnknownJob, error) {
 	return queryAll(r, unknownJobFields, "SELECT "+unknownJobColumns+" FROM unknown_jobs WHERE ended_at IS NULL OR ended_at > ? ORDER BY ended_at IS NOT NULL, attempt_id, node",

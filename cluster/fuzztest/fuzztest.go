@@ -4,7 +4,9 @@ package fuzztest
 import (
 	"hash/crc32"
 	"reflect"
+	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,7 +39,9 @@ func Text(f *testing.F, check func(t *testing.T, text string), seeds ...string) 
 			text = text[:at] + strings.Repeat(part, stretchedBytes/len(part)) + text[at:]
 		}
 		allocatedBefore, usedBefore := allocated(), processorTime()
-		check(t, text)
+		if check(t, text); hasRaceDetector() { // it empties pools at random, and slows everything
+			return
+		}
 		if bytes := allocated() - allocatedBefore; bytes > baseAllocation+allocationPerByte*uint64(len(text)) {
 			t.Errorf("%d bytes of input allocated %d MiB: %.200q", len(text), bytes>>20, text)
 		}
@@ -45,6 +49,11 @@ func Text(f *testing.F, check func(t *testing.T, text string), seeds ...string) 
 			t.Errorf("%d bytes of input took %s of processor time: %.200q", len(text), used, text)
 		}
 	})
+}
+
+func hasRaceDetector() bool {
+	info, known := debug.ReadBuildInfo()
+	return known && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // keyToStretch is a hash, so that one input in 256 is stretched, however many like it the fuzzer keeps.

@@ -79,8 +79,13 @@ func download(ctx context.Context, api *client.Client, path string) error {
 	if err := cmp.Or(api.Backup(ctx, file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if _, err := store.Inspect(ctx, file.Name()); err != nil {
+	sent, err := store.Inspect(ctx, file.Name())
+	if err != nil {
 		return fmt.Errorf("what the server sent is no sound backup: %w", err)
+	}
+	// A server that has lost its database starts a new site, whose nightly backups must not replace the old one's.
+	if earlier, err := store.Inspect(ctx, path); err == nil && earlier.ClusterID != sent.ClusterID {
+		return fmt.Errorf("%s is a backup of another site, so it stays as it is: name another file, or move that one away", path)
 	}
 	return os.Rename(file.Name(), path)
 }
@@ -116,6 +121,8 @@ func restoreCommand() *cobra.Command {
 			}
 			if !done.FollowsSlurm {
 				out.notef("held %s that waited then; ids go on from %d, and `allot admin unknown-jobs` will list what began since", cluster.Count(done.Held, "job"), done.NextJob)
+			} else {
+				out.notef("no policy goes into Slurm until techstaff have seen `allot admin slurm plan`")
 			}
 			out.notef("now start the server, and remove again any token or person that was removed since")
 			return nil

@@ -77,6 +77,8 @@ func (o serverOptions) examineDatabase(ctx context.Context, found *cluster.Findi
 		return
 	case db.Format > db.KnownFormat:
 		found.Fail("database", "A newer allot wrote it.", "Run that version, or restore a backup from before the upgrade.")
+	case db.FollowsSlurm && o.slurm == nil:
+		found.Fail("database", "Its site follows a Slurm cluster, and these settings do not.", `Add backend = "slurm".`)
 	case db.Format < db.KnownFormat:
 		found.Warn("database", "This version will migrate it at its next start, and older ones cannot open it then.", "Take a backup first.")
 	default:

@@ -45,6 +45,7 @@ func TestABackupUnderLoadIsWholePrivateAndAudited(t *testing.T) {
 
 	s.as("tess").wantRefused("admin.token", "admin", "backup", "hers.db")
 	s.wantRefused("is not a backup", "admin", "backup", "data/allot.db")
+	startServe(t).wantRefused("another site", "admin", "backup", filepath.Join(s.Home, "copy.db"))
 	s.wantRefused("cannot write in", "admin", "backup", "nowhere/copy.db")
 	s.wantRefused("already using", "admin", "restore", "copy.db", "--data", s.DataDir)
 	whole := s.readFile("copy.db")
@@ -149,6 +150,7 @@ func TestLastNightsBackupRestoredUnderRunningJobs(t *testing.T) {
 			t.Errorf("%s ran %d times", name, runs)
 		}
 	}
+	s.wantRefused("started on n1 after the backup", "release", waiting)
 	s.must("cancel", waiting, array)
 	s.must("release", short)
 	if s.run("wait", short); s.readFile("short.runs") != "run\nrun\n" {

@@ -53,7 +53,7 @@ func TestFollowingARealSlurm(t *testing.T) {
 	}{
 		{"jobs sent straight to it", followsOutsideJobs}, {"a page", followsInTheBrowser}, {"nodes and their agents", followsNodes},
 		{"what it cannot do", refusesWhatSlurmCannot}, {"an outage of the server", catchesUp}, {"an outage of Slurm", outlastsSlurm},
-		{"hours equal sacct's", hoursEqualSacct},
+		{"a restore", restoresBeforeSlurm}, {"hours equal sacct's", hoursEqualSacct},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.test(t, beforeSlurm{s.in(t), slurm}) })
 	}
@@ -213,6 +213,26 @@ func outlastsSlurm(t *testing.T, s beforeSlurm) {
 	s.must("cancel", id)
 	s.writeFile("thawed", "")
 	s.comesTo(running, cluster.Completed)
+}
+
+func restoresBeforeSlurm(t *testing.T, s beforeSlurm) {
+	s.must("admin", "slurm", "trust", "automatic")
+	s.must("admin", "backup", "night.db")
+	s.apply("[[facility]]\nname = \"since\"\n")
+	eventually(t, "the account to be made", func() bool { return s.slurm.Must("sacctmgr", "--noheader", "show", "account", "since") != "" })
+	id := s.wrap("sleep 1", "--gpus=1")
+	s.comesTo(id, cluster.Completed)
+
+	s.server.signal(syscall.SIGTERM)
+	s.must("admin", "restore", "night.db", "--data", s.DataDir)
+	wantWords(t, s.run("doctor", "--config", s.writeFile("own.toml", `data = "data"`)).Stdout, "follows a Slurm cluster")
+	s.server.start()
+	s.awaitHealthy()
+	s.comesTo(id, cluster.Completed)
+	wantWords(t, s.must("admin", "slurm", "plan", "--commands"), "delete account", "since")
+	if s.slurm.Must("sacctmgr", "--noheader", "show", "account", "since") == "" {
+		t.Error("the account was removed unasked")
+	}
 }
 
 // hoursEqualSacct sums every run that the steps before it have left.

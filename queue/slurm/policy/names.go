@@ -3,6 +3,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ type Names struct {
 }
 
 func newNames(slurm *reading, managed records) *Names {
-	n := &Names{slurm: slurm, records: managed, here: map[string]cluster.Account{}, there: map[cluster.Account]string{}, preempted: map[string]bool{}}
+	n := &Names{slurm: slurm, records: withStrays(slurm, managed), here: map[string]cluster.Account{}, there: map[cluster.Account]string{}, preempted: map[string]bool{}}
 	for k, r := range managed {
 		if k.Kind == cluster.MirrorAccount {
 			n.here[k.Name], n.there[r.Account] = r.Account, k.Name
@@ -46,6 +47,20 @@ func newNames(slurm *reading, managed records) *Names {
 		}
 	}
 	return n
+}
+
+// withStrays adds records for the passing things that bear allot's mark and have none, as after a restore. Left alone, an emergency would never end.
+func withStrays(slurm *reading, managed records) records {
+	all := records{}
+	for k, theirs := range slurm.things {
+		if k.Kind == cluster.MirrorQOS && (strings.HasPrefix(k.Name, emergencyPrefix) || strings.HasPrefix(k.Name, semiPrefix)) ||
+			k.Kind == cluster.MirrorReservation && strings.HasPrefix(k.Name, maintenancePrefix) ||
+			k.Kind == cluster.MirrorNode && strings.HasPrefix(theirs[reason], drainPrefix) {
+			all[k] = record{MirrorKey: k, Made: true}
+		}
+	}
+	maps.Copy(all, managed)
+	return all
 }
 
 func (n *Names) nameAccount(name string) {

@@ -166,6 +166,15 @@ func TestAGrantThatGoesLeavesItsQOSClosed(t *testing.T) {
 	m.want(m.apply(), []string(nil))
 }
 
+func TestWhatBearsAllotsMarkIsEndedWithoutARecord(t *testing.T) {
+	m := newModel(t)
+	m.apply()
+	m.slurm.things[qosKey("allot-emergency-fire")], m.slurm.things[qosKey("fire")] = settings{}, settings{}
+	m.slurm.things[nodeKey("n1")], m.slurm.things[nodeKey("n2")] = settings{reason: "allot: a fan"}, settings{reason: "a fan"}
+	commands := strings.Join(m.apply(), "\n")
+	m.want([]int{strings.Count(commands, "fire"), strings.Count(commands, "delete qos where Name=allot-emergency-fire"), strings.Count(commands, "=n1"), strings.Count(commands, "=n2")}, []int{1, 1, 1, 0})
+}
+
 func TestALiftedLimitIsPutBackAsItWasFound(t *testing.T) {
 	m := newModel(t)
 	m.slurm.readAssociation("lab|||root|1|normal,preemptable||gres/gpu=12||")
