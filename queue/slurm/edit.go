@@ -55,7 +55,7 @@ func (b *Backend) update(ctx context.Context, job cluster.Job, actor cluster.Use
 	case job.Array != nil && isOnlyAboutEndedTasks(err):
 		return nil
 	case err != nil && strings.Contains(err.Error(), "denied"):
-		return cluster.Forbiddenf("Slurm keeps this change, as it does a longer time limit or a lower nice, to its operators: ask techstaff, or submit the job again")
+		return cluster.Forbiddenf("Slurm keeps this change to its operators: ask techstaff, or submit the job again")
 	}
 	return err
 }

@@ -49,7 +49,8 @@ func listedRow(cells []string) (*row, error) {
 // listJobs returns every job that Slurm's controller holds, those that have just ended too.
 func (b *Backend) listJobs(ctx context.Context) (string, error) {
 	// The format goes by the environment, which other accounts cannot read, so the delimiter stays unknown.
-	runner := b.runner.With("SQUEUE_FORMAT2=" + formatOf(listedFields, b.delimiter)).Expecting(b.listingBytes)
+	// The other variable keeps 22.05 from folding a held task into its array's line. Later releases lack its option.
+	runner := b.runner.With("SQUEUE_FORMAT2="+formatOf(listedFields, b.delimiter), "SQUEUE_ARRAY_UNIQUE=1").Expecting(b.listingBytes)
 	output, err := runner.Run(ctx, "squeue", "--all", "--local", "--noheader", "--noconvert", "--states=all", "--sort=i")
 	b.listingBytes = len(output)
 	return output, err

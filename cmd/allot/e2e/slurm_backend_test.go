@@ -303,15 +303,23 @@ func TestAServerThatIsNotRootSubmitsAsEachUser(t *testing.T) {
 	eventually(t, "the role to count", func() bool { return gail.run("cancel", held).Code == 0 })
 	gail.comesTo(held, cluster.Cancelled)
 
-	// An Operator could do all this to a job, and its owner may not.
+	// An Operator's changes would pass these limits, and the owner's do not.
 	slurm.Must("sacctmgr", "--immediate", "add", "qos", "closed")
+	slurm.Must("sacctmgr", "--immediate", "modify", "user", "games", "set", "MaxWall=30")
+	eventually(t, "the limit to count", func() bool {
+		return strings.Contains(slurm.Must("scontrol", "show", "assoc_mgr", "users=games"), "MaxWallPJ=30")
+	})
 	s.apply("[[qos]]\nname = \"closed\"\n")
+	long := gail.atHome("games", "true", "--hold", "--time=5")
+	gail.must("hold", long) // which returns once allot has seen the job in Slurm
+	if gail.run("edit", long, "--time=600").Code == 0 {
+		gail.must("release", long)
+		gail.comesToBe(long, "at the limit", func(job wire.Job) bool { return strings.Contains(job.Reason, "MaxWall") })
+	}
 	held = gail.atHome("games", "true", "--hold", "--time=5", "--array=1-3")
 	slurm.Must("scontrol", "update", "JobId="+held, "Nice=5000")
-	gail.must("hold", held) // which returns once allot has seen Slurm again
+	gail.must("hold", held)
 	gail.must("edit", held, "--time=4", "--job-name=shorter")
-	wantFailure(t, gail.run("edit", held, "--time=600"), "to its operators")
-	wantFailure(t, gail.run("edit", held, "--nice=1"), "to its operators")
 	eventually(t, "Slurm to refuse the QOS", func() bool { return strings.Contains(gail.run("edit", held, "--qos=closed").Stderr, "Invalid qos") })
 	slurm.Must("scontrol", "hold", held+"_2")
 	gail.comesToBe(held+"_2", "held by techstaff", func(job wire.Job) bool { return job.Hold == cluster.HeldByTechstaff })

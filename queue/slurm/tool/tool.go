@@ -27,8 +27,8 @@ type Runner struct {
 	Conf    string // slurm.conf
 	Timeout time.Duration
 
-	variable string
-	expected int
+	variables []string
+	expected  int
 }
 
 // Expecting returns a runner that makes room for about so many bytes of output at once.
@@ -37,9 +37,9 @@ func (r Runner) Expecting(bytes int) Runner {
 	return r
 }
 
-// With returns a runner whose commands also get one NAME=value pair.
-func (r Runner) With(pair string) Runner {
-	r.variable = pair
+// With returns a runner whose commands also get some NAME=value pairs.
+func (r Runner) With(pairs ...string) Runner {
+	r.variables = pairs
 	return r
 }
 
@@ -127,9 +127,7 @@ func (r Runner) Env() []string {
 	if r.Conf != "" {
 		env = append(env, "SLURM_CONF="+r.Conf)
 	}
-	if r.variable != "" {
-		env = append(env, r.variable)
-	}
+	env = append(env, r.variables...)
 	return append(env, "SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", "TZ=UTC", "LC_ALL=C")
 }
 
