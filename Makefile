@@ -29,6 +29,8 @@ bench: build ## Measure allot beside a real Slurm, and at scale (as root; ARGS=-
 bench-parts: ## Measure the other figures in docs/
 	go test -run '^$$' -bench LargeCampus -benchtime 100x ./cmd/allot/e2e
 	go test -run '^$$' -bench AgentFootprint ./cmd/allot/e2e
+	go test -run '^$$' -bench AChangeInSlurm -benchtime 30x ./cmd/allot/e2e
+	go test -run '^$$' -bench Poll -benchtime 5x ./queue/slurm
 	go test -run '^$$' -bench 'HoursPages|Statement|Analytics$$' ./cmd/allot/e2e
 	go test -run '^$$' -bench Preview -benchtime 200x ./portal
 	go test -run '^$$' -bench Squeue -benchtime 50x ./cmd/allot/e2e
