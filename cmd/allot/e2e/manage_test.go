@@ -26,7 +26,7 @@ func TestAJobRequeuesItselfWithItsOwnToken(t *testing.T) {
 	s := startUp(t)
 	id := s.wrap(`echo "run ${SLURM_RESTART_COUNT:-0}"; [ -n "$SLURM_RESTART_COUNT" ] || { ` + binary + ` requeue $SLURM_JOB_ID; sleep 600; }`)
 	s.must("wait", id)
-	s.wantCourse(id, "allocation cancelled, allocation completed")
+	s.wantCourse(id, "allocation requeued, allocation completed")
 	s.must("requeue", "--hold", id)
 	s.crashAndRestart()
 	wantFailure(t, s.run("requeue", id), "in the queue already")
