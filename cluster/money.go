@@ -32,7 +32,7 @@ func ParseMoney(text string) (Money, error) {
 		cents *= 1000
 	}
 	switch {
-	case !ok:
+	case !ok || Money(cents) >= 1e12*Dollar: // only a k gives more digits than can be read back
 		return 0, Invalidf("%q is not a sum in dollars: write it like 115,000 or 115000.50", text)
 	case asThousands != "":
 		return 0, Invalidf("the point in %q could mark thousands or cents: write %s if you mean thousands", text, asThousands)

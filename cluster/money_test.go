@@ -12,7 +12,7 @@ func TestParseMoney(t *testing.T) {
 	reads(t, ParseMoney, 1_150_000*Dollar, "1.150.000", "1,150,000")
 	reads(t, ParseMoney, 29, "0.29")
 	refuses(t, ParseMoney, "write 115000 if you mean thousands", "115.000", "$115.000")
-	refuses(t, ParseMoney, "is not a sum in dollars", "", "$", "-5", "115kk", "€115,000", "1,15,000", "115,000,50", "115000.505",
+	refuses(t, ParseMoney, "is not a sum in dollars", "", "$", "-5", "115kk", "1000000000k", "€115,000", "1,15,000", "115,000,50", "115000.505",
 		"1e5", "9999999999999", "100$50", "$100 $500")
 }
 

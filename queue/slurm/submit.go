@@ -78,7 +78,7 @@ func (b *Backend) Submit(ctx context.Context, submission cluster.Submission) (cl
 	case err != nil && !isInDoubt(err):
 		return 0, err
 	}
-	return 0, errInDoubt(cmp.Or(err, saveErr))
+	return 0, errInDoubt(cmp.Or(err, saveErr, errNoID))
 }
 
 func errInDoubt(cause error) error {
