@@ -9,6 +9,7 @@ import (
 
 	"allot/cluster"
 	"allot/queue/slurm/policy"
+	"allot/queue/slurm/tool"
 )
 
 // flagList is sbatch's options. Each is one argument with its value, so no text can pose as another.
@@ -69,10 +70,10 @@ func (l *flagList) addTimes(spec *cluster.JobSpec) {
 	l.add("time", minutes(spec.TimeLimit))
 	l.add("time-min", minutes(spec.TimeMin))
 	if !spec.Begin.IsZero() {
-		l.add("begin", timeOption(spec.Begin))
+		l.add("begin", tool.Instant(spec.Begin))
 	}
 	if !spec.Deadline.IsZero() {
-		l.add("deadline", timeOption(spec.Deadline))
+		l.add("deadline", tool.Instant(spec.Deadline))
 	}
 	if array := spec.Array; array != nil && array.MaxRunning > 0 {
 		l.add("array", fmt.Sprintf("%s%%%d", array.Tasks, array.MaxRunning))

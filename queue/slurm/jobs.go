@@ -75,9 +75,6 @@ func (b *batch) applyListed(f *followed, r *row) error {
 
 // applyAccounted takes in one of sacct's runs. While squeue lists the job, that says how the job itself stands.
 func (b *batch) applyAccounted(r *row) error {
-	if b.isHistory(r) {
-		return nil
-	}
 	f, err := b.top(r)
 	if err != nil {
 		return err

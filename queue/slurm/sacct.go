@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"allot/cluster"
 	"allot/queue/slurm/handover"
 	"allot/queue/slurm/policy"
+	"allot/queue/slurm/tool"
 )
 
 // accountedFields is in the order that accountedRow reads them.
@@ -68,8 +68,5 @@ func (b *Backend) account(ctx context.Context, choice ...string) (runs []*row, e
 }
 
 func (b *Backend) runsEndedIn(ctx context.Context, period cluster.Period) ([]*row, error) {
-	return b.account(ctx, "--state="+endStates, "--starttime="+timeOption(period.From), "--endtime="+timeOption(period.Until))
+	return b.account(ctx, "--state="+endStates, "--starttime="+tool.Instant(period.From), "--endtime="+tool.Instant(period.Until))
 }
-
-// timeOption writes an instant for a command that runs in UTC.
-func timeOption(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05") }

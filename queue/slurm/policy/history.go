@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"allot/cluster"
+	"allot/queue/slurm/tool"
 	"allot/store"
 )
 
@@ -41,7 +42,7 @@ func (r *Reconciler) runsEndedIn(ctx context.Context, period cluster.Period) io.
 			var table string
 			// sacct leaves out a run that ended in the very second at which its range starts.
 			table, err = runner.Run(ctx, "sacct", "--allusers", "--duplicates", "--parsable2", "--noheader", "--noconvert",
-				"--starttime="+instant(from.Add(-time.Second)), "--endtime="+instant(until.Add(time.Second)), "--format="+historyColumns)
+				"--starttime="+tool.Instant(from.Add(-time.Second)), "--endtime="+tool.Instant(until.Add(time.Second)), "--format="+historyColumns)
 			if err == nil {
 				_, err = io.WriteString(writer, endedWithin(table, from, until))
 			}

@@ -212,7 +212,7 @@ func (r *reading) readReservation(line string) {
 	}
 	for _, s := range []setting{startTime, endTime} {
 		seconds, _ := strconv.ParseInt(pairs[s], 10, 64)
-		pairs[s] = instant(time.Unix(seconds, 0))
+		pairs[s] = tool.Instant(time.Unix(seconds, 0))
 	}
 	pairs[nodeList], pairs[accountList] = hostList(nodesOf(pairs[nodeList])), inOrder(split(pairs[accountList]))
 	r.things[reservationKey(name)] = pairs
@@ -227,9 +227,6 @@ func (r *reading) readNode(line string) {
 		r.things[nodeKey(cluster.NodeName(name))] = settings{reason: why}
 	}
 }
-
-// instant writes a time as the runner's commands read it, so that instants sort as text.
-func instant(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05") }
 
 func nodesOf(hostList string) []cluster.NodeName {
 	nodes, _ := cluster.ExpandNodes(hostList) // a list that allot cannot read names none of its nodes

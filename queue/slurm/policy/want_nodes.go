@@ -8,15 +8,16 @@ import (
 	"unicode"
 
 	"allot/cluster"
+	"allot/queue/slurm/tool"
 )
 
 // period returns a reservation's times. Slurm takes no start in the past, and moves none that has come.
 func (w *wishes) period(k key, starts, ends time.Time) want {
-	wanted := want{stage: stageRest, settings: settings{endTime: instant(ends)}, atFirst: settings{startTime: "now", flagList: "IGNORE_JOBS"}}
+	wanted := want{stage: stageRest, settings: settings{endTime: tool.Instant(ends)}, atFirst: settings{startTime: "now", flagList: "IGNORE_JOBS"}}
 	switch theirs := w.slurm.things[k][startTime]; {
 	case starts.After(w.now):
-		wanted.settings[startTime] = instant(starts)
-	case theirs > instant(w.now.Add(time.Minute)): // allowing for Slurm's clock
+		wanted.settings[startTime] = tool.Instant(starts)
+	case theirs > tool.Instant(w.now.Add(time.Minute)): // allowing for Slurm's clock
 		wanted.settings[startTime] = "now"
 	}
 	return wanted
@@ -107,7 +108,7 @@ func (w *wishes) pickNodes(k key, r cluster.Reservation) []cluster.NodeName {
 func (w *wishes) takenDuring(k key, r cluster.Reservation) map[cluster.NodeName]bool {
 	taken := map[cluster.NodeName]bool{}
 	take := func(other key, s settings) {
-		overlaps := (s[startTime] == "now" || s[startTime] < instant(r.Ends)) && s[endTime] > instant(r.Starts)
+		overlaps := (s[startTime] == "now" || s[startTime] < tool.Instant(r.Ends)) && s[endTime] > tool.Instant(r.Starts)
 		// Maintenance may lie over a reservation, and one of every node leaves none to move to.
 		if other.Kind == cluster.MirrorReservation && other != k && overlaps && !strings.HasPrefix(other.Name, maintenancePrefix) {
 			for _, node := range nodesOf(s[nodeList]) {

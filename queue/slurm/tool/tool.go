@@ -131,6 +131,9 @@ func (r Runner) Env() []string {
 	return append(env, "SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", "TZ=UTC", "LC_ALL=C")
 }
 
+// Instant writes a time as a Runner's commands read it. Instants so written sort as text.
+func Instant(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05") }
+
 // IsOptionVariable reports whether a NAME=value pair would change what one of Slurm's commands does.
 func IsOptionVariable(pair string) bool {
 	prefix, _, _ := strings.Cut(pair, "_")
