@@ -49,6 +49,8 @@ fuzz: ## Fuzz each parser in turn (FUZZTIME=15s, PACKAGES=./...)
 	  done; \
 	done
 
+# The linter's cache names files by absolute path. Shared with a checkout that is gone, it reports every generated file.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 lint: ## Run go vet, for macOS too, and golangci-lint
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet ./...
