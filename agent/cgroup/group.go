@@ -101,16 +101,24 @@ func (p Place) limitMemory(mem cluster.Size) error {
 // Join moves the calling thread, and so all that it starts or becomes, into the group.
 // In version 1 that is much quicker than moving its whole process, which version 2 must.
 func (g Group) Join() error {
+	for _, door := range g.Doors() {
+		if err := write(filepath.Dir(door), filepath.Base(door), "0"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Doors lists the files to which a thread writes 0 to join the group.
+func (g Group) Doors() (doors []string) {
 	for _, place := range g.places() {
 		file := "cgroup.procs"
 		if place.Version == 1 {
 			file = "tasks"
 		}
-		if err := write(place.Dir, file, "0"); err != nil {
-			return err
-		}
+		doors = append(doors, filepath.Join(place.Dir, file))
 	}
-	return nil
+	return doors
 }
 
 // MemoryUse is what the kernel has counted for a group.
@@ -150,6 +158,11 @@ func (g Group) Kill() {
 			}
 		}
 	}
+}
+
+// RemoveIfEmpty reports whether the group is gone.
+func (g Group) RemoveIfEmpty() bool {
+	return !slices.ContainsFunc(g.places(), func(place Place) bool { return errors.Is(syscall.Rmdir(place.Dir), syscall.EBUSY) })
 }
 
 // Remove kills what is in the group, and returns once it is gone, however long a process that is stuck in the kernel takes.

@@ -69,16 +69,27 @@ var ErrNotOnPath = errors.New("not found on PATH")
 // FindProgram looks for a program as a process with this environment would from dir.
 // Unlike exec.LookPath it does not use this process's own PATH.
 func (e Env) FindProgram(name, dir string) (string, error) {
+	paths := e.Candidates(name, dir)
 	if strings.Contains(name, "/") {
-		path := Resolve(name, dir)
-		return path, CheckProgram(path)
+		return paths[0], CheckProgram(paths[0])
 	}
-	for folder := range strings.SplitSeq(e["PATH"], ":") {
-		if path := Resolve(filepath.Join(folder, name), dir); CheckProgram(path) == nil {
+	for _, path := range paths {
+		if CheckProgram(path) == nil {
 			return path, nil
 		}
 	}
 	return "", ErrNotOnPath
+}
+
+// Candidates lists where FindProgram looks. It touches no file.
+func (e Env) Candidates(name, dir string) (paths []string) {
+	if strings.Contains(name, "/") {
+		return []string{Resolve(name, dir)}
+	}
+	for folder := range strings.SplitSeq(e["PATH"], ":") {
+		paths = append(paths, Resolve(filepath.Join(folder, name), dir))
+	}
+	return paths
 }
 
 // CheckProgram says why a file cannot be run, if it cannot.

@@ -66,16 +66,34 @@ func (f Folder) Temp() string { return filepath.Join(string(f), "tmp") }
 // Spool holds the job's script, and the other files that allot keeps for it.
 func (f Folder) Spool() string { return filepath.Join(string(f), ".allot") }
 
-// Create makes the folder for one account alone. It is given away last, so that the account cannot swap a part of it meanwhile.
+// Create makes the folder for one account alone.
 func (f Folder) Create(uid, gid int) error {
-	dirs := []string{string(f), f.Temp(), f.Spool()}
-	for _, dir := range dirs {
+	if err := f.Make(); err != nil {
+		return err
+	}
+	return f.Give(uid, gid)
+}
+
+func (f Folder) dirs() []string { return []string{string(f), f.Temp(), f.Spool()} }
+
+// Make makes the folder, for the agent alone until Give.
+func (f Folder) Make() error {
+	for _, dir := range f.dirs() {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return err
 		}
 	}
-	for _, dir := range slices.Backward(dirs) {
-		if err := os.Lchown(dir, uid, gid); err != nil {
+	return nil
+}
+
+// Give hands the folder to an account, with these files in its spool. The top goes last, so that the account cannot swap a part meanwhile.
+func (f Folder) Give(uid, gid int, spooled ...string) error {
+	paths := f.dirs()
+	for _, name := range spooled {
+		paths = append(paths, filepath.Join(f.Spool(), name))
+	}
+	for _, path := range slices.Backward(paths) {
+		if err := os.Lchown(path, uid, gid); err != nil {
 			return err
 		}
 	}

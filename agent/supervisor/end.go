@@ -16,6 +16,9 @@ const memoryCheckEvery = time.Second
 
 // killAll returns when every process of the job is gone.
 func (r *run) killAll(family *family) {
+	if family.isGone() { // release kills any stranger in the cgroup
+		return
+	}
 	r.folder.markKilling()
 	r.group.Kill()
 	family.kill()
@@ -46,7 +49,10 @@ func (r *run) outOfMemory() (detail string, ranOut bool) {
 
 // release takes away an attempt's cgroup, with any process still in it, and its scratch folder.
 func (f Folder) release(spec Spec, t tag) {
-	spec.cgroup(t).Remove()
+	if group := spec.cgroup(t); !group.RemoveIfEmpty() {
+		f.markKilling()
+		group.Remove()
+	}
 	_ = os.Remove(f.path(killingFile)) // it may never have been made
 	_ = spec.scratchFolder(t).Remove() // the next agent to start tries again, and logs the cause
 }

@@ -61,6 +61,13 @@ func killTagged(t tag) {
 	}
 }
 
+// reap waits for a child that has said its last word.
+func reap(pid int) {
+	if child, err := os.FindProcess(pid); err == nil {
+		_, _ = child.Wait()
+	}
+}
+
 func signalAll(processes []process, signal syscall.Signal) {
 	for _, p := range processes {
 		_ = syscall.Kill(p.pid, signal) // it may have just ended
@@ -104,6 +111,16 @@ func (f *family) status() syscall.WaitStatus {
 
 func (f *family) members() []process {
 	return findProcesses(func(p process) bool { return p.parent == os.Getpid() || isStray(p, f.tag) })
+}
+
+// isGone is false where that takes a search to tell.
+func (f *family) isGone() bool {
+	select {
+	case <-f.childless:
+		return adoptsOrphans
+	default:
+		return false
+	}
 }
 
 // waitUntilGone reports whether every process ended in time.

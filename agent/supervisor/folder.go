@@ -1,11 +1,12 @@
-// Package supervisor runs one attempt in a detached process, so that it outlives the agent.
+// Package supervisor runs each attempt in a detached process, so that it outlives the agent.
 //
 // A supervisor is started ahead of its job, in a spare folder whose lock it holds for life. The agent
 // writes a Spec there, renames the folder to the attempt's id and closes a pipe. The rename is
 // the commit: if the agent dies the pipe closes anyway, and the supervisor runs the job only if
 // its folder has been renamed. So at any instant an attempt either has a folder or never starts.
 //
-// The supervisor's child, a starter, then takes the steps in start.go and becomes the job's script.
+// The supervisor's child then becomes the job's script: a starter by the steps in start.go, or for a plain
+// job a bare fork. After a plain job that ends by itself, the supervisor asks for another spare folder.
 package supervisor
 
 import (

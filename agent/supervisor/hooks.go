@@ -12,9 +12,9 @@ import (
 
 // betweenScripts runs a job after its prolog and before its epilog. No outcome is published until both have ended,
 // so the job's cores and GPUs are not offered meanwhile.
-func (r *run) betweenScripts(starter *starter) protocol.Outcome {
+func (r *run) betweenScripts() protocol.Outcome {
 	if !r.spec.Scripts.Any() {
-		return r.complete(starter)
+		return r.complete()
 	}
 	owner := &start{spec: r.spec, launch: r.launch}
 	if err := owner.findAccount(); err != nil { // a script that cleans up after nobody could harm anybody
@@ -22,7 +22,7 @@ func (r *run) betweenScripts(starter *starter) protocol.Outcome {
 	}
 	outcome, ready := r.prolog(owner.account)
 	if outcome = r.endedNow(outcome); ready {
-		outcome = r.complete(starter)
+		outcome = r.complete()
 	} else { // without waiting, since a prolog can be stuck on a hung mount
 		signalAll((&family{tag: r.tag}).members(), syscall.SIGKILL)
 	}

@@ -2,32 +2,27 @@ package supervisor
 
 import (
 	"encoding/json"
-	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"syscall"
 	"time"
 )
 
-// Name is argv[0] of a supervisor.
-const Name = "allot-supervisor"
-
-// refillDelay keeps the start of a new spare from competing with the job that took the last one.
-const refillDelay = 10 * time.Millisecond
+const (
+	// An idle agent keeps minSpares supervisors. A busy one keeps those that jobs are done with, and lets half go at each retireEvery.
+	minSpares   = 2
+	maxSpares   = 256
+	retireEvery = 5 * time.Second
+	// refillDelay keeps the start of a new spare from competing with the job that took the last one.
+	refillDelay = 10 * time.Millisecond
+)
 
 // Launcher keeps supervisors started ahead of their jobs.
 type Launcher struct {
 	dir     string
 	spares  chan *spare
+	taken   chan struct{}
+	freed   chan *worker
 	closing chan struct{}
-}
-
-// spare is a supervisor that waits for a job.
-type spare struct {
-	folder  Folder
-	release *os.File // closing it wakes the supervisor
-	exited  chan struct{}
 }
 
 // NewLauncher keeps its spares in dir, which it empties. Dir must be on the same file system as the spools.
@@ -35,13 +30,13 @@ func NewLauncher(dir string) (*Launcher, error) {
 	if err := os.RemoveAll(dir); err != nil {
 		return nil, err
 	}
-	l := &Launcher{dir: dir, spares: make(chan *spare, 1), closing: make(chan struct{})}
+	l := &Launcher{dir: dir, spares: make(chan *spare, maxSpares), taken: make(chan struct{}, 1), freed: make(chan *worker), closing: make(chan struct{})}
 	first, err := l.startSpare()
 	if err != nil {
 		return nil, err
 	}
 	l.spares <- first
-	go l.refill()
+	go l.keepSpares()
 	return l, nil
 }
 
@@ -67,7 +62,7 @@ func (l *Launcher) Launch(folder Folder, spec Spec) error {
 	return nil
 }
 
-// Close ends the spares. Supervisors that have a job carry on.
+// Close ends the spares. Supervisors that have a job carry on, and end with it.
 func (l *Launcher) Close() {
 	close(l.closing)
 	for s := range l.spares {
@@ -76,6 +71,10 @@ func (l *Launcher) Close() {
 }
 
 func (l *Launcher) take() (*spare, error) {
+	select {
+	case l.taken <- struct{}{}:
+	default:
+	}
 	for {
 		select {
 		case s := <-l.spares:
@@ -91,86 +90,57 @@ func (l *Launcher) take() (*spare, error) {
 	}
 }
 
-func (l *Launcher) refill() {
+// keepSpares is the only sender of spares.
+func (l *Launcher) keepSpares() {
 	defer close(l.spares)
-	for pause := refillDelay; ; {
+	retire := time.Tick(retireEvery)
+	for refill := time.After(refillDelay); ; {
 		select {
 		case <-l.closing:
 			return
-		case <-time.After(pause):
+		case <-l.taken:
+			refill = time.After(refillDelay)
+		case <-refill:
+			if len(l.spares) < minSpares && l.shelve(l.startSpare()) {
+				refill = time.After(refillDelay)
+			}
+		case w := <-l.freed:
+			l.shelve(w.furnish(l.dir))
+		case <-retire:
+			l.retireHalf()
+			refill = time.After(0)
 		}
-		s, err := l.startSpare()
-		if err != nil { // the next Launch meets the same error, and reports it
-			pause = time.Second
-			continue
-		}
-		pause = refillDelay
+	}
+}
+
+// shelve drops an error, since a Launch that finds no spare meets the same one and reports it.
+func (l *Launcher) shelve(s *spare, err error) bool {
+	if err != nil {
+		return false
+	}
+	select {
+	case l.spares <- s:
+		return true
+	default:
+		s.discard()
+		return false
+	}
+}
+
+func (l *Launcher) retireHalf() {
+	for range (len(l.spares) - minSpares + 1) / 2 {
 		select {
-		case l.spares <- s:
-		case <-l.closing:
+		case s := <-l.spares:
 			s.discard()
-			return
+		default:
 		}
 	}
 }
 
 func (l *Launcher) startSpare() (*spare, error) {
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp(l.dir, "spare-")
+	w, err := startWorker(l.freed, l.closing)
 	if err != nil {
 		return nil, err
 	}
-	s := &spare{folder: Folder(dir), exited: make(chan struct{})}
-	if err := s.start(); err != nil {
-		_ = os.RemoveAll(dir) // the next agent empties the folder anyway
-		return nil, fmt.Errorf("starting a supervisor: %w", err)
-	}
-	return s, nil
-}
-
-// start passes the lock on already held, so that the folder is never unlocked while its supervisor lives.
-func (s *spare) start() error {
-	program, err := ownProgram()
-	if err != nil {
-		return err
-	}
-	if err := syscall.Mkfifo(s.folder.path(ordersFile), 0o600); err != nil {
-		return fmt.Errorf("making a named pipe in %s: %w", s.folder, err)
-	}
-	var files [3]*os.File
-	for i, name := range []string{lockFile, ordersFile, stderrFile} {
-		if files[i], err = os.OpenFile(s.folder.path(name), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
-			return err
-		}
-		defer files[i].Close()
-	}
-	if err := syscall.Flock(int(files[0].Fd()), syscall.LOCK_EX); err != nil {
-		return fmt.Errorf("locking %s: %w", files[0].Name(), err)
-	}
-	waiting, release, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer waiting.Close()
-	process := &exec.Cmd{
-		Path: program, Args: []string{Name}, Dir: string(s.folder), Env: []string{"GOMAXPROCS=1"},
-		Stdin: waiting, Stderr: files[2], ExtraFiles: files[:2], SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if err := process.Start(); err != nil {
-		_ = release.Close()
-		return err
-	}
-	s.release = release
-	go func() {
-		_ = process.Wait() // the folder says how it ended
-		close(s.exited)
-	}()
-	return nil
-}
-
-func (s *spare) discard() {
-	_ = s.release.Close()
-	_ = os.RemoveAll(string(s.folder)) // the next agent empties the folder anyway
+	return w.furnish(l.dir)
 }

@@ -2,20 +2,29 @@ package supervisor
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"allot/agent/protocol"
 )
 
-// The descriptors that a supervisor inherits.
+// furniture is the open files that come with a spare folder.
+type furniture [wakePipe + 1]*os.File
+
 const (
-	lockDescriptor   = 3
-	ordersDescriptor = 4
+	folderItself = iota
+	heldLock
+	ordersPipe
+	ownStderr
+	wakePipe
 )
 
 // outcomeSpace is reserved before a job starts, so that one which fills the disk can still be reported.
@@ -31,54 +40,73 @@ func Main() int {
 }
 
 func supervise() error {
-	syscall.CloseOnExec(lockDescriptor)
-	syscall.CloseOnExec(ordersDescriptor)
-	if err := adoptOrphans(); err != nil {
-		return fmt.Errorf("becoming a subreaper: %w", err)
-	}
+	hideDescriptors()
 	// Catching these also resets them for the job, should the agent have been started with them ignored.
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	starter, err := spawnStarter()
+	told, stopCatching := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stopCatching()
+	line, err := connAt(socketDescriptor)
 	if err != nil {
-		return fmt.Errorf("starting a starter: %w", err)
+		return err
+	}
+	warmUp()
+	for {
+		_, files, err := receiveFiles(line, len(furniture{}))
+		if err != nil || len(files) != len(furniture{}) {
+			return nil //nolint:nilerr // the agent has gone, or has supervisors enough
+		}
+		if again, err := occupy(told, furniture(files)); !again || told.Err() != nil {
+			return err
+		}
+		closeAll(files)
+		if _, err := line.Write([]byte{readyMark}); err != nil {
+			return nil //nolint:nilerr // the same
+		}
+	}
+}
+
+// occupy waits in a spare folder, and runs the job that it gets. It reports whether this process is fit for another.
+func occupy(told context.Context, files furniture) (again bool, _ error) {
+	if err := errors.Join(unix.Dup2(int(files[ownStderr].Fd()), syscall.Stderr), files[folderItself].Chdir(), adoptOrphans()); err != nil {
+		return false, fmt.Errorf("moving into its folder: %w", err)
 	}
 	door := newDoor()
-	warmUp()
+	woken := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // any end of the pipe means the same
-		select {
-		case signals <- nil:
-		default:
-		}
+		_, _ = io.Copy(io.Discard, files[wakePipe]) // any end of the pipe means the same
+		close(woken)
 	}()
-	if <-signals != nil {
-		return nil
+	select {
+	case <-woken:
+	case <-told.Done():
+		return false, nil
 	}
 
 	dir, err := syscall.Getwd()
 	folder := Folder(dir)
 	id, claimed := folder.Attempt()
 	if err != nil || !claimed {
-		return nil //nolint:nilerr // a spare whose agent has gone, or has removed it
+		return false, nil //nolint:nilerr // a spare whose agent has gone, or has removed it
 	}
 	spec, err := folder.Spec()
 	if err != nil {
-		return err
+		return false, err
 	}
 	report, err := os.OpenFile(runningFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		_, err = report.Write(bytes.Repeat([]byte(" "), outcomeSpace))
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
-	outcome := newRun(folder, spec, listen(signals), door).betweenScripts(starter)
+	orders, stopListening := listen(told, files[ordersPipe])
+	defer stopListening()
+	r := newRun(folder, spec, orders, door)
+	outcome := r.betweenScripts()
 	outcome.Attempt = id
 	if err := publish(report, outcome); err != nil {
-		return fmt.Errorf("saving the job's result: %w", err)
+		return false, fmt.Errorf("saving the job's result: %w", err)
 	}
-	return syscall.Close(lockDescriptor) // the agent need not wait for this process to exit
+	return r.leftNothing, files[heldLock].Close() // the agent need not wait for this process to exit
 }
 
 // warmUp pays for the JSON package's first look at a Spec while no job waits.

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -60,22 +61,20 @@ type inbox struct {
 }
 
 // listen passes on the agent's orders, and a signal to this process. It never waits for the run to take one.
-func listen(signals <-chan os.Signal) inbox {
+// Closing the pipe ends the first, and the returned function the second.
+func listen(told context.Context, pipe *os.File) (inbox, func() bool) {
 	stops, limits := make(chan stop, 3), make(chan cluster.Span, 1) // each kind of stop is sent once
 	forJob := make(chan cluster.Signal, maxWaitingSignals)
-	go readOrders(stops, limits, forJob)
-	go func() {
-		<-signals
+	go readOrders(json.NewDecoder(pipe), stops, limits, forJob)
+	return inbox{stops, limits, forJob}, context.AfterFunc(told, func() {
 		stops <- stop{
 			cause: cluster.EndNodeFault, endsAs: cluster.NodeFail,
 			detail: "the job's supervisor was told to stop, as happens when a node shuts down",
 		}
-	}()
-	return inbox{stops, limits, forJob}
+	})
 }
 
-func readOrders(stops chan<- stop, limits chan cluster.Span, signals chan<- cluster.Signal) {
-	orders := json.NewDecoder(os.NewFile(ordersDescriptor, ordersFile))
+func readOrders(orders *json.Decoder, stops chan<- stop, limits chan cluster.Span, signals chan<- cluster.Signal) {
 	for killed, preempted := false, false; ; {
 		var order Order
 		switch err := orders.Decode(&order); {

@@ -44,9 +44,8 @@ func (s *start) enterWorkDir() error {
 }
 
 func (s *start) buildCommand() error {
-	// Naming the interpreter here, and not through the kernel, lets scratch be on a noexec mount.
 	interpreter := interpreterOf(string(s.launch.Script))
-	s.command = slices.Concat(interpreter, []string{s.spoolPath(scriptFile)}, protocol.Convert[string](s.launch.Args))
+	s.command = s.commandFor(interpreter)
 	if s.launch.Image != "" {
 		return s.enterImage()
 	}
@@ -54,6 +53,11 @@ func (s *start) buildCommand() error {
 		return err
 	}
 	return s.surviveProfile()
+}
+
+// commandFor names the interpreter, where the kernel could find it, so that scratch can be on a noexec mount.
+func (s *start) commandFor(interpreter []string) []string {
+	return slices.Concat(interpreter, []string{s.spoolPath(scriptFile)}, protocol.Convert[string](s.launch.Args))
 }
 
 func checkWorkDir(dir string) error {
@@ -70,24 +74,25 @@ func (s *start) umask() uint32 {
 	return defaultUmask
 }
 
+func (s *start) streamPath(path protocol.Raw) string {
+	if path == "" {
+		return os.DevNull
+	}
+	return jobenv.Resolve(s.account.Expand(path), s.dir)
+}
+
 func (s *start) openStreams() (err error) {
 	syscall.Umask(int(s.umask()))
-	resolve := func(path protocol.Raw) string {
-		if path == "" {
-			return os.DevNull
-		}
-		return jobenv.Resolve(s.account.Expand(path), s.dir)
+	if s.stdin, err = jobenv.OpenInput(s.streamPath(s.launch.Stdin)); err != nil {
+		return s.cannot("read the input file", s.streamPath(s.launch.Stdin), err, cluster.FaultFile)
 	}
-	if s.stdin, err = jobenv.OpenInput(resolve(s.launch.Stdin)); err != nil {
-		return s.cannot("read the input file", resolve(s.launch.Stdin), err, cluster.FaultFile)
-	}
-	if s.stdout, err = jobenv.OpenOutput(resolve(s.launch.Stdout), s.launch.Append); err != nil {
-		return s.cannot("write the output file", resolve(s.launch.Stdout), err, cluster.FaultFile)
+	if s.stdout, err = jobenv.OpenOutput(s.streamPath(s.launch.Stdout), s.launch.Append); err != nil {
+		return s.cannot("write the output file", s.streamPath(s.launch.Stdout), err, cluster.FaultFile)
 	}
 	if s.launch.Stderr == "" {
 		s.stderr = s.stdout
-	} else if s.stderr, err = jobenv.OpenOutput(resolve(s.launch.Stderr), s.launch.Append); err != nil {
-		return s.cannot("write the error file", resolve(s.launch.Stderr), err, cluster.FaultFile)
+	} else if s.stderr, err = jobenv.OpenOutput(s.streamPath(s.launch.Stderr), s.launch.Append); err != nil {
+		return s.cannot("write the error file", s.streamPath(s.launch.Stderr), err, cluster.FaultFile)
 	}
 	return nil
 }
@@ -124,12 +129,16 @@ func interpreterOf(text string) []string {
 	return []string{line}
 }
 
-func (s *start) checkInterpreter(interpreter []string) error {
-	needed := interpreter[:1]
+// programsIn lists an interpreter's program, and the one that it runs if it is env.
+func programsIn(interpreter []string) []string {
 	if len(interpreter) == 2 && filepath.Base(interpreter[0]) == "env" && !strings.HasPrefix(interpreter[1], "-") && !strings.Contains(interpreter[1], "=") {
-		needed = interpreter
+		return interpreter
 	}
-	for _, name := range needed {
+	return interpreter[:1]
+}
+
+func (s *start) checkInterpreter(interpreter []string) error {
+	for _, name := range programsIn(interpreter) {
 		if _, err := s.env.FindProgram(name, s.dir); err != nil {
 			return faultf(err, "cannot run the script's interpreter %.300s", name)
 		}

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -31,6 +32,8 @@ type run struct {
 	door   *door
 	inbox
 	began time.Time
+	// leftNothing is set if nothing of this job can remain in the supervisor: no relay, helper or child.
+	leftNothing bool
 }
 
 func newRun(folder Folder, spec Spec, orders inbox, door *door) *run {
@@ -39,10 +42,11 @@ func newRun(folder Folder, spec Spec, orders inbox, door *door) *run {
 }
 
 // complete returns when every process of the job is gone, and its cgroup and scratch folder too.
-func (r *run) complete(starter *starter) protocol.Outcome {
-	family := watchFamily(starter.pid, r.tag)
-	files, outcome, started := r.startUnlessStopped(starter)
+func (r *run) complete() protocol.Outcome {
+	script, files, outcome, started := r.startUnlessStopped()
+	family := watchFamily(script, r.tag)
 	if started {
+		defer files.stderr.Close()
 		for _, listener := range files.listeners {
 			go relay(listener)
 		}
@@ -56,7 +60,7 @@ func (r *run) complete(starter *starter) protocol.Outcome {
 	visited := r.door.shut()
 	r.killAll(family)
 	if visited { // one may have started after the family was found gone
-		watchFamily(starter.pid, r.tag).kill()
+		watchFamily(script, r.tag).kill()
 	}
 	if started {
 		code, signal := exitCode(family.status())
@@ -70,6 +74,7 @@ func (r *run) complete(starter *starter) protocol.Outcome {
 	}
 	outcome = r.endedNow(outcome)
 	r.folder.release(r.spec, r.tag)
+	r.leftNothing = files.plain && outcome.Cause == cluster.EndExited && !visited && !r.spec.Scripts.Any()
 	return outcome
 }
 
@@ -86,13 +91,14 @@ func (r *run) startOrder() startOrder {
 }
 
 // startUnlessStopped stays able to stop, since a mount or a login file can hang. If the script did not start, the outcome says why.
-func (r *run) startUnlessStopped(starter *starter) (_ handover, _ protocol.Outcome, started bool) {
-	var files handover
+func (r *run) startUnlessStopped() (script int, files handover, _ protocol.Outcome, started bool) {
+	ctx, cutOff := context.WithCancel(context.Background())
+	defer cutOff()
 	result := make(chan error, 1)
 	order := r.startOrder()
 	go func() {
 		var err error
-		files, err = starter.start(order)
+		script, files, err = startScript(ctx, order)
 		result <- err
 	}()
 	var why stop
@@ -101,11 +107,11 @@ func (r *run) startUnlessStopped(starter *starter) (_ handover, _ protocol.Outco
 		case err := <-result:
 			switch {
 			case err == nil:
-				return files, protocol.Outcome{}, true
+				return script, files, protocol.Outcome{}, true
 			case errors.Is(err, errStarterGone): // its login files can do that, so it earns no free attempt
-				return handover{}, protocol.Outcome{Cause: cluster.EndBadLaunch, Detail: err.Error()}, false
+				return script, handover{}, protocol.Outcome{Cause: cluster.EndBadLaunch, Detail: err.Error()}, false
 			default:
-				return handover{}, failure(r.launch.Node(), err), false
+				return script, handover{}, failure(r.launch.Node(), err), false
 			}
 		case r.launch.TimeLimit = <-r.limits: // copying its inputs can take long enough for that
 		case why = <-r.stops:
@@ -113,13 +119,13 @@ func (r *run) startUnlessStopped(starter *starter) (_ handover, _ protocol.Outco
 			why = stop{cause: cluster.EndTimeLimit, detail: "the time ran out before the script could start" + r.folder.whileCopying()}
 		}
 	}
-	if starter.cutOff(); <-result != nil {
-		return handover{}, protocol.Outcome{Cause: why.cause, Detail: why.detail}, false
+	if cutOff(); <-result != nil {
+		return script, handover{}, protocol.Outcome{Cause: why.cause, Detail: why.detail}, false
 	}
 	if why.cause != cluster.EndTimeLimit { // the script has just started, and is stopped like any other
 		r.stops <- why
 	}
-	return files, protocol.Outcome{}, true
+	return script, files, protocol.Outcome{}, true
 }
 
 // follow waits until the script ends, or until a stopped job has had its grace.

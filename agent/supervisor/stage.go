@@ -68,9 +68,7 @@ func (s *start) stageIn() error {
 		return err
 	}
 	outcome := <-answer
-	if stager, err := os.FindProcess(pid); err == nil {
-		_, _ = stager.Wait() // or the script would have a child that it never started
-	}
+	reap(pid) // or the script would have a child that it never started
 	if outcome.Cause != "" {
 		return &refusal{outcome}
 	}

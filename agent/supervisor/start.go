@@ -18,7 +18,7 @@ import (
 	"allot/cluster"
 )
 
-// start is a job on its way to running, inside its starter. Each step fills in a little more.
+// start is a job on its way to running. Each step fills in a little more.
 type start struct {
 	spec    Spec
 	launch  *protocol.Launch
@@ -35,8 +35,12 @@ type start struct {
 	wrapper []string // the start of command, if that enters an image
 }
 
+func newStart(order startOrder) *start {
+	return &start{spec: order.Spec, launch: order.Spec.Launch, tag: order.Tag, folder: order.Folder, scratch: order.Spec.scratchFolder(order.Tag)}
+}
+
 // steps lead from an order to the script. Nothing that the submitter wrote, such as a path or
-// a variable, is used before becomeAccount.
+// a variable, is used before becomeAccount. A plainScript has the same steps, less those that it does not need.
 func (s *start) steps() []func() error {
 	return []func() error{
 		s.findAccount, s.makeScratch, s.enterCgroup, s.stageIn, s.enterNetwork,
@@ -50,12 +54,11 @@ func StarterMain() int {
 	runtime.LockOSThread() // cgroups and namespaces are entered by one thread
 	hideDescriptors()
 	socket := os.NewFile(socketDescriptor, "socket")
-	warmUp()
 	var order startOrder
 	if json.NewDecoder(socket).Decode(&order) != nil {
-		return 0 // its supervisor was a spare that got no job
+		return 0 // its supervisor has given up
 	}
-	s := &start{spec: order.Spec, launch: order.Spec.Launch, tag: order.Tag, folder: order.Folder, scratch: order.Spec.scratchFolder(order.Tag)}
+	s := newStart(order)
 	s.tag.passOn()
 	for _, step := range s.steps() {
 		if err := step(); err != nil {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,9 +19,11 @@ const StarterName = "allot-starter"
 
 // A starter finds its socket at this descriptor. It reads a startOrder there. It answers with
 // readyMark and the handover's files, and then with nothing if it became the script. A failure is an Outcome.
+// A plainScript's child needs no order, and its only failure is declineMark.
 const (
 	socketDescriptor = 3
 	readyMark        = '!'
+	declineMark      = '?'
 )
 
 // startOrder is what a starter is told.
@@ -42,98 +45,106 @@ type handover struct {
 	stderr    *os.File
 	network   *os.File   // the job's private one, if it has one
 	listeners []*os.File // in that network
+	plain     bool       // the child was a plainScript's
 }
 
 // errStarterGone is a starter's end without a word.
 var errStarterGone = errors.New("the job was killed before its script could start")
+
+// errDeclined says that a script has not started, and that a starter should try.
+var errDeclined = errors.New("the job needs a starter")
 
 // refusal is a starter's own account of why the script did not start.
 type refusal struct{ protocol.Outcome }
 
 func (r *refusal) Error() string { return r.Detail }
 
-// spawnStarter is called while no job waits.
-func spawnStarter() (*starter, error) {
+// startScript returns once the script runs, or has failed to. The id is of the child that became it or tried, or 0.
+// When ctx ends it returns soon, and a script that has not yet started never does.
+func startScript(ctx context.Context, order startOrder) (pid int, _ handover, _ error) {
+	if s := newStart(order); s.isPlain() {
+		if pid, files, err := s.forkPlain(ctx); !errors.Is(err, errDeclined) {
+			files.plain = true
+			return pid, files, err
+		}
+	}
+	child, err := newStarter(execStarter)
+	if err != nil {
+		return 0, handover{}, fmt.Errorf("starting a starter: %w", err)
+	}
+	go func() { _ = json.NewEncoder(child.socket).Encode(order) }() // await finds a starter that has gone
+	files, err := child.await(ctx)
+	return child.pid, files, err
+}
+
+func newStarter(spawn func(socket *os.File) (pid int, _ error)) (*starter, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	pid, err := spawn(theirs)
+	if err != nil {
+		_ = ours.Close()
+		return nil, err
+	}
+	return &starter{pid: pid, socket: ours}, nil
+}
+
+func execStarter(socket *os.File) (int, error) {
 	program, err := ownProgram()
 	if err != nil {
-		return nil, err
-	}
-	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, err
-	}
-	syscall.CloseOnExec(ends[0])
-	syscall.CloseOnExec(ends[1])
-	ours, theirs := os.NewFile(uintptr(ends[0]), StarterName), os.NewFile(uintptr(ends[1]), StarterName)
-	defer ours.Close()
-	defer theirs.Close()
-	socket, err := net.FileConn(ours)
-	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	// Its own process group keeps a script's "kill 0" away from the supervisor.
 	nothing := os.Stdout.Fd()
-	pid, err := syscall.ForkExec(program, []string{StarterName}, &syscall.ProcAttr{
-		Dir: "/", Env: os.Environ(), Files: []uintptr{nothing, nothing, os.Stderr.Fd(), theirs.Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
+	return syscall.ForkExec(program, []string{StarterName}, &syscall.ProcAttr{
+		Dir: "/", Env: os.Environ(), Files: []uintptr{nothing, nothing, os.Stderr.Fd(), socket.Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
-	return &starter{pid: pid, socket: socket.(*net.UnixConn)}, err
 }
 
-// start returns once the starter has become the script, or has failed to.
-func (s *starter) start(order startOrder) (handover, error) {
+// await returns once the starter has become the script, or has failed to.
+func (s *starter) await(ctx context.Context) (handover, error) {
 	defer s.socket.Close()
-	if err := json.NewEncoder(s.socket).Encode(order); err != nil {
-		return handover{}, fmt.Errorf("its starter is gone: %w", err)
-	}
-	first, control := make([]byte, 1), make([]byte, syscall.CmsgSpace(4*(2+MaxEndpoints)))
-	n, controlSize, _, _, err := s.socket.ReadMsgUnix(first, control)
-	if n != 1 || err != nil {
+	defer context.AfterFunc(ctx, s.cutOff)()
+	mark, files, err := receiveFiles(s.socket, 2+MaxEndpoints)
+	if err != nil {
 		return handover{}, errStarterGone
 	}
 	rest, _ := io.ReadAll(s.socket) // it ends when the starter does, or becomes the script
-	if answer := bytes.TrimPrefix(append(first, rest...), []byte{readyMark}); len(answer) > 0 {
-		var refused refusal
-		if err := json.Unmarshal(answer, &refused.Outcome); err != nil {
-			return handover{}, errStarterGone
-		}
-		return handover{}, &refused
+	if answer := bytes.TrimPrefix(append([]byte{mark}, rest...), []byte{readyMark}); len(answer) > 0 {
+		closeAll(files)
+		return handover{}, failureIn(answer)
 	}
-	return handoverIn(control[:controlSize])
-}
-
-// cutOff makes start return at once. A starter that has not yet handed over can no longer, so its script never starts.
-func (s *starter) cutOff() {
-	_, _ = s.socket.CloseRead(), s.socket.CloseWrite() // start may have closed it
-}
-
-func handoverIn(control []byte) (handover, error) {
-	messages, err := syscall.ParseSocketControlMessage(control)
-	if err != nil || len(messages) != 1 {
+	switch len(files) {
+	case 0:
 		return handover{}, errors.New("its starter handed over no files")
-	}
-	descriptors, err := syscall.ParseUnixRights(&messages[0])
-	if err != nil {
-		return handover{}, err
-	}
-	files := make([]*os.File, len(descriptors))
-	for i, descriptor := range descriptors {
-		syscall.CloseOnExec(descriptor)
-		files[i] = os.NewFile(uintptr(descriptor), "the job's")
-	}
-	if len(files) == 1 {
+	case 1:
 		return handover{stderr: files[0]}, nil
 	}
 	return handover{stderr: files[0], network: files[1], listeners: files[2:]}, nil
 }
 
-// send is the starter's side of handoverIn.
+func failureIn(answer []byte) error {
+	var refused refusal
+	if answer[0] == declineMark {
+		return errDeclined
+	} else if json.Unmarshal(answer, &refused.Outcome) != nil {
+		return errStarterGone
+	}
+	return &refused
+}
+
+// cutOff makes await return at once. A starter that has not yet handed over can no longer, so its script never starts.
+func (s *starter) cutOff() {
+	_, _ = s.socket.CloseRead(), s.socket.CloseWrite() // await may have closed it
+}
+
+// send is the starter's side of await.
 func (h handover) send() error {
-	descriptors := []int{int(h.stderr.Fd())}
+	files := []*os.File{h.stderr}
 	if h.network != nil {
-		descriptors = append(descriptors, int(h.network.Fd()))
+		files = append(files, h.network)
 	}
-	for _, listener := range h.listeners {
-		descriptors = append(descriptors, int(listener.Fd()))
-	}
-	return syscall.Sendmsg(socketDescriptor, []byte{readyMark}, syscall.UnixRights(descriptors...), nil, 0)
+	return syscall.Sendmsg(socketDescriptor, []byte{readyMark}, rightsTo(append(files, h.listeners...)...), nil, 0)
 }

@@ -52,7 +52,9 @@ func TestTheRenameDecidesWhetherAJobRuns(t *testing.T) {
 	t.Parallel()
 	for renamed, want := range map[bool]string{false: "", true: "ran\n"} {
 		home := t.TempDir()
-		s, err := (&Launcher{dir: t.TempDir()}).startSpare()
+		gone := make(chan struct{})
+		close(gone)
+		s, err := (&Launcher{dir: t.TempDir(), closing: gone}).startSpare()
 		must(t, err)
 		spec, err := json.Marshal(specIn(home, "echo ran"))
 		must(t, err)

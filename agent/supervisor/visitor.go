@@ -54,7 +54,7 @@ func enterJob() error {
 	if err := json.NewDecoder(os.NewFile(socketDescriptor, "order")).Decode(&order); err != nil {
 		return err
 	}
-	s := &start{spec: order.Spec, launch: order.Spec.Launch, tag: order.Tag}
+	s := newStart(order)
 	s.tag.passOn()
 	for _, step := range []func() error{s.findAccount, s.spec.cgroup(s.tag).Join, s.joinNetwork, s.becomeAccount} {
 		if err := step(); err != nil {
@@ -69,7 +69,7 @@ func enterJob() error {
 		return err
 	}
 	env := jobenv.Env{tagVariable: s.tag.String(), "GOMAXPROCS": "2"} // its threads count against the job's limit
-	return syscall.Exec(program, []string{VisitorName, s.spec.scratchFolder(s.tag).Spool()}, env.Pairs())
+	return syscall.Exec(program, []string{VisitorName, s.scratch.Spool()}, env.Pairs())
 }
 
 func (s *start) joinNetwork() error {

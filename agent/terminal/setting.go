@@ -19,7 +19,8 @@ import (
 	"allot/cluster"
 )
 
-const settingFile = "setting"
+// SettingFile is where in a spool folder Save leaves a Setting.
+const SettingFile = "setting"
 
 // imageShell finds a shell in an image, which need not have the account's.
 const imageShell = `command -v bash >/dev/null && exec bash; exec sh`
@@ -40,11 +41,11 @@ func (s Setting) Save(spool string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(spool, settingFile), data, 0o600)
+	return os.WriteFile(filepath.Join(spool, SettingFile), data, 0o600)
 }
 
 func loadSetting(spool string) (s Setting, err error) {
-	data, err := os.ReadFile(filepath.Join(spool, settingFile))
+	data, err := os.ReadFile(filepath.Join(spool, SettingFile))
 	if err == nil {
 		err = json.Unmarshal(data, &s)
 	}
