@@ -33,8 +33,9 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 
-	root := rootCommand()
-	root.SetArgs(argumentsOf(os.Args))
+	args := argumentsOf(os.Args)
+	root := rootFor(args)
+	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
@@ -46,7 +47,21 @@ func run() int {
 	return 0
 }
 
-func rootCommand() *cobra.Command {
+// rootFor spares the commands that scripts run by the thousand from building all the others.
+func rootFor(args []string) *cobra.Command {
+	often := map[string]func() *cobra.Command{"sbatch": sbatchCommand, "submit": submitCommand}
+	if len(args) == 0 || often[args[0]] == nil {
+		return rootCommand()
+	}
+	root := bareRoot()
+	root.AddCommand(often[args[0]]())
+	addExamples(root, examples())
+	showSwitchesPlainly(root)
+	root.CompletionOptions.DisableDefaultCmd = true
+	return root
+}
+
+func bareRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "allot",
 		Short:         "Run a shared GPU cluster from the browser",
@@ -62,6 +77,11 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
+	return root
+}
+
+func rootCommand() *cobra.Command {
+	root := bareRoot()
 	root.AddCommand(withLogFlags(upCommand()), withLogFlags(demoCommand()), withLogFlags(serveCommand()), withLogFlags(agentCommand()), doctorCommand(), simulateCommand())
 	root.AddCommand(clientCommands()...)
 	root.AddCommand(slurmCommands()...)

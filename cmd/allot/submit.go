@@ -93,7 +93,11 @@ func quote(ctx context.Context, api *client.Client, job draft, asJSON bool, out 
 
 // send submits a job, and has announce print it unless JSON is wanted.
 func send(ctx context.Context, api *client.Client, job draft, wait, asJSON bool, out console, announce func(wire.Submitted) error) error {
-	submitted, err := api.SubmitReliably(ctx, job.submission())
+	submit := api.SubmitBriefly
+	if wait || asJSON {
+		submit = api.SubmitReliably
+	}
+	submitted, err := submit(ctx, job.submission())
 	if err != nil {
 		return job.blame(err)
 	}

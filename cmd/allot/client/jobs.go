@@ -28,10 +28,25 @@ func (c *Client) Submit(ctx context.Context, submission wire.Submission, idempot
 
 // SubmitReliably sends a job under a new key. If the answer is lost it sends it again for a short
 // while, so the job is neither lost nor doubled. A server that is not there, or cannot write, fails at once.
-func (c *Client) SubmitReliably(ctx context.Context, submission wire.Submission) (job wire.Submitted, err error) {
+func (c *Client) SubmitReliably(ctx context.Context, submission wire.Submission) (wire.Submitted, error) {
+	return submitReliably[wire.Submitted](ctx, c, submission)
+}
+
+// SubmitBriefly is SubmitReliably, and gives only the id, the array and the warnings.
+// Preparing to decode a whole job takes a command longer than its request does.
+func (c *Client) SubmitBriefly(ctx context.Context, submission wire.Submission) (wire.Submitted, error) {
+	brief, err := submitReliably[struct {
+		ID       cluster.JobID     `json:"id"`
+		Array    *wire.Array       `json:"array"`
+		Warnings []cluster.Warning `json:"warnings"`
+	}](ctx, c, submission)
+	return wire.Submitted{Job: wire.Job{ID: brief.ID, Array: brief.Array}, Warnings: brief.Warnings}, err
+}
+
+func submitReliably[T any](ctx context.Context, c *Client, submission wire.Submission) (job T, err error) {
 	key := rand.Text()
 	try := func() (err error) {
-		job, err = c.Submit(ctx, submission, key)
+		job, err = postWithKey[T](ctx, c, "/jobs", submission, key)
 		return err
 	}
 	if err = try(); Unreachable(err) || notSaved(err) {
