@@ -29,9 +29,9 @@ func (s *session) sample() cluster.NodeSample {
 }
 
 // withSoftware adds what an attempt ran, if its script started.
-func (s *spool) withSoftware(outcome protocol.Outcome) protocol.Outcome {
+func withSoftware(outcome protocol.Outcome, folder supervisor.Folder, launch *protocol.Launch) protocol.Outcome {
 	if outcome.ExitCode != nil {
-		outcome.Software = meter.SoftwareOf(supervisor.FolderOf(s.path, outcome.Attempt))
+		outcome.Software = meter.SoftwareOf(folder, launch)
 	}
 	return outcome
 }

@@ -95,8 +95,9 @@ func identify(path string) (string, error) {
 
 func (s *spool) adopt(id cluster.AttemptID, folder supervisor.Folder) {
 	if outcome, ended := folder.Outcome(); ended {
-		if spec, err := folder.Spec(); err == nil { // otherwise only the job's name is lost
+		if spec, err := folder.Spec(); err == nil { // otherwise only the job's name and software are lost
 			s.note(id, spec.Launch)
+			outcome = withSoftware(outcome, folder, spec.Launch)
 		}
 		s.finish(s.gpus.Recall(string(folder), outcome))
 		return
@@ -107,7 +108,7 @@ func (s *spool) adopt(id cluster.AttemptID, folder supervisor.Folder) {
 		defer s.followStaging(spec.Launch)
 	}
 	s.log.Info("adopted an attempt", "attempt", id)
-	s.watch(id, launch)
+	s.watch(id, launch, folder.Wait)
 }
 
 // greet sends hello with the attempts held, and from then on every outcome that awaits acknowledgement.
@@ -139,10 +140,11 @@ func (s *spool) knows(id cluster.AttemptID) bool {
 // launch starts an attempt that the spool does not know. After an error nothing runs.
 func (s *spool) launch(spec supervisor.Spec) error {
 	id := spec.Launch.Attempt
-	if err := s.launcher.Launch(supervisor.FolderOf(s.path, id), spec); err != nil {
+	folder := supervisor.FolderOf(s.path, id)
+	if err := s.launcher.Launch(folder, &spec); err != nil {
 		return err
 	}
-	s.watch(id, spec.Launch)
+	s.watch(id, spec.Launch, func() protocol.Outcome { return folder.WaitFor(spec) })
 	s.followStaging(spec.Launch)
 	return nil
 }
@@ -153,14 +155,15 @@ func (s *spool) note(id cluster.AttemptID, launch *protocol.Launch) {
 	s.attempts[id] = &attempt{token: launch.Token, job: protocol.HeldJob{ID: launch.Job.ID, User: launch.Job.User}}
 }
 
-func (s *spool) watch(id cluster.AttemptID, launch *protocol.Launch) {
+func (s *spool) watch(id cluster.AttemptID, launch *protocol.Launch, wait func() protocol.Outcome) {
 	s.note(id, launch)
 	user, conclude := launch.Job.User, s.gpus.Follow(s.folderOf(id), id, launch.Shares[0].GPUs)
-	go func() { s.finish(conclude(s.streak.judge(user, supervisor.FolderOf(s.path, id).Wait()))) }()
+	go func() {
+		s.finish(withSoftware(conclude(s.streak.judge(user, wait())), supervisor.FolderOf(s.path, id), launch))
+	}()
 }
 
 func (s *spool) finish(outcome protocol.Outcome) {
-	outcome = s.withSoftware(outcome)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attempts[outcome.Attempt] = &attempt{outcome: &outcome, job: cmp.Or(s.attempts[outcome.Attempt], &attempt{}).job}

@@ -27,13 +27,9 @@ var ownProgram = sync.OnceValue(func() string {
 })
 
 // SoftwareOf returns what the attempt in a folder was started with and has been seen to run.
-func SoftwareOf(folder supervisor.Folder) []cluster.Software {
-	spec, err := folder.Spec()
-	if err != nil {
-		return nil
-	}
-	software := append(readNoted(folder), inEnvironment(protocol.Convert[string](spec.Launch.Env), false)...)
-	return cluster.CleanSoftware(append(software, cluster.Software{Kind: cluster.SoftwareImage, Name: imageName(string(spec.Launch.Image))}))
+func SoftwareOf(folder supervisor.Folder, launch *protocol.Launch) []cluster.Software {
+	software := append(readNoted(folder), inEnvironment(protocol.Convert[string](launch.Env), false)...)
+	return cluster.CleanSoftware(append(software, cluster.Software{Kind: cluster.SoftwareImage, Name: imageName(string(launch.Image))}))
 }
 
 func readNoted(folder supervisor.Folder) (software []cluster.Software) {

@@ -75,18 +75,27 @@ func (f Folder) Abandoned() bool {
 // Wait blocks until the attempt's processes are all gone. If its supervisor dies first, Wait kills them.
 func (f Folder) Wait() protocol.Outcome {
 	// The folder can be deleted under a running job, so read what a sweep needs now.
-	spec, specErr := f.Spec()
+	spec, err := f.Spec()
+	for ; isShortage(err); spec, err = f.Spec() { // that says nothing of the job
+		time.Sleep(time.Second)
+	}
+	if err != nil {
+		spec = Spec{}
+	}
+	return f.WaitFor(spec)
+}
+
+// WaitFor is Wait for a caller that has the folder's spec.
+func (f Folder) WaitFor(spec Spec) protocol.Outcome {
 	mark := f.tag(spec)
 	lockErr := f.lock(0)
-	for isShortage(specErr) || isShortage(lockErr) { // that says nothing of the job
+	for ; isShortage(lockErr); lockErr = f.lock(0) {
 		time.Sleep(time.Second)
-		spec, specErr = f.Spec()
-		mark, lockErr = f.tag(spec), f.lock(0)
 	}
 	if outcome, ok := f.Outcome(); ok {
 		return outcome
 	}
-	if specErr == nil {
+	if spec.Launch != nil {
 		f.markKilling()
 		spec.cgroup(mark).Kill()
 		killTagged(mark)

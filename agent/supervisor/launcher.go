@@ -40,8 +40,8 @@ func NewLauncher(dir string) (*Launcher, error) {
 	return l, nil
 }
 
-// Launch hands an attempt to a supervisor, in a folder that must not exist yet. After an error nothing runs.
-func (l *Launcher) Launch(folder Folder, spec Spec) error {
+// Launch hands an attempt to a supervisor, in a folder that must not exist yet, and sets its seed. After an error nothing runs.
+func (l *Launcher) Launch(folder Folder, spec *Spec) error {
 	spec.Seed = rand.Uint64()
 	data, err := json.Marshal(spec)
 	if err != nil {

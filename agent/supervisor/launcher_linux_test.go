@@ -39,7 +39,7 @@ func (l *lone) launch(spec Spec) Folder {
 	launcher.spares <- s
 	l.lastID++
 	folder := FolderOf(l.home, l.lastID)
-	must(l.t, launcher.Launch(folder, spec))
+	must(l.t, launcher.Launch(folder, &spec))
 	return folder
 }
 

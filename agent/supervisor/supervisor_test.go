@@ -99,7 +99,7 @@ func TestLoginFilesThatMisbehave(t *testing.T) {
 			must(t, err)
 			defer launcher.Close()
 			folder := FolderOf(t.TempDir(), 1)
-			must(t, launcher.Launch(folder, spec))
+			must(t, launcher.Launch(folder, &spec))
 			outcome, out := folder.Wait(), outputIn(home)
 			if outcome.Cause != cluster.EndExited || !strings.HasSuffix(out, "["+c.seen+"]\n") ||
 				!strings.Contains(out, c.notice) || strings.Contains(out, "allot:") != (c.notice != "") {
