@@ -1,11 +1,6 @@
 // Shows instants in the reader's zone, and keeps running durations ticking.
-const day = { day: "numeric", month: "short" };
-const clock = { hour: "2-digit", minute: "2-digit" };
-const formats = {
-  thisYear: new Intl.DateTimeFormat(undefined, { ...day, ...clock }),
-  otherYear: new Intl.DateTimeFormat(undefined, { ...day, ...clock, year: "numeric" }),
-  full: new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" }),
-};
+const short = new Intl.DateTimeFormat("en-US", { day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const full = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
 const units = [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]];
 
 // Durations count by the server's clock, since the reader's may be wrong.
@@ -25,6 +20,12 @@ function duration(seconds) {
   return Math.floor(seconds / size) + name + (rest ? ` ${rest}${nextName}` : "");
 }
 
+// In the order of the dates that the server writes, which stand beside these.
+function dayAndClock(instant) {
+  const { day, month, year, hour, minute } = Object.fromEntries(short.formatToParts(instant).map((part) => [part.type, part.value]));
+  return `${day} ${month}${instant.getFullYear() === new Date().getFullYear() ? "" : ` ${year}`}, ${hour}:${minute}`;
+}
+
 function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
@@ -38,9 +39,8 @@ function tick(root) {
 export function localise(root) {
   for (const element of root.querySelectorAll("time[data-instant]")) {
     const instant = new Date(element.dateTime);
-    const format = instant.getFullYear() === new Date().getFullYear() ? formats.thisYear : formats.otherYear;
-    setText(element, format.format(instant));
-    element.title = formats.full.format(instant);
+    setText(element, dayAndClock(instant));
+    element.title = full.format(instant);
   }
   tick(root);
 }

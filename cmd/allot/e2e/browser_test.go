@@ -167,7 +167,8 @@ func timesAreTheReaders(b *tab, s *site) {
 	b.open("/jobs/" + s.wrap("true", "--hold"))
 	b.awaitLive()
 	b.do(`window.instant = document.querySelector(".timeline time"); window.waited = document.querySelector("time[data-since]").textContent`)
-	b.want(`instant.textContent.includes(new Date(instant.dateTime).toLocaleTimeString([], {hour: "2-digit", minute: "2-digit", timeZone: "Asia/Kolkata"}).slice(0, 5))`)
+	b.want(`instant.textContent.endsWith(", " + new Date(instant.dateTime).toLocaleTimeString("en-GB", {hour: "2-digit", minute: "2-digit", timeZone: "Asia/Kolkata"}))`)
+	b.want(`/^\d\d? [A-Z][a-z]{2}\b/.test(instant.textContent)`)
 	b.until(`waited && document.querySelector("time[data-since]").textContent !== waited`)
 }
 
