@@ -89,3 +89,13 @@ func FuzzOutputPattern(f *testing.F) {
 		}
 	}, "slurm-%A_%4a.out", "%x-%999j%", `a\%j`)
 }
+
+func FuzzVouch(f *testing.F) {
+	fuzztest.Text(f, func(t *testing.T, text string) {
+		if vouch, is := cluster.ParseVouch(text); is {
+			if again, _ := cluster.ParseVouch(vouch.Token()); again != vouch || vouch.UnixAccount == "" {
+				t.Errorf("%.200q reads as %+v, and then as %+v", text, vouch, again)
+			}
+		}
+	}, cluster.Vouch{NodeToken: "a.b", UnixAccount: "alice"}.Token(), "allot_vouch_.x")
+}
