@@ -13,7 +13,7 @@ const memoryTolerance = 10
 func (l Line) Differences(has Hardware) (differences []string) {
 	gpus := has.GPUCounts()
 	sameGPUs := len(gpus) == 0 && l.GPUs == 0 ||
-		len(gpus) == 1 && gpus[0].Count == l.GPUs && (gpus[0].Model == l.GPUModel || gpus[0].Model.Family() == l.GPUModel)
+		len(gpus) == 1 && gpus[0].Count == l.GPUs && gpus[0].Model.Is(l.GPUModel)
 	if !sameGPUs {
 		differences = append(differences, cmp.Or(gpus.Words(), "no GPUs")+", not "+cmp.Or(l.NodeGPUs().Words(), "none"))
 	}

@@ -151,6 +151,9 @@ func (s *Site) FindGPUModel(text string) (GPUModel, bool) {
 	return GPUModel{}, false
 }
 
+// Is reports whether the model answers to a name: its own, or its family's.
+func (m GPUModelName) Is(name GPUModelName) bool { return m == name || m.Family() == name }
+
 // Family returns the model's name without its memory size: "h100" for "h100-80gb".
 // A slice is a family of its own, so that a job which asks for the card never gets one.
 func (m GPUModelName) Family() GPUModelName {

@@ -32,7 +32,7 @@ func readStart(text string, now time.Time, zone *time.Location) (time.Time, erro
 	case starts.After(now.AddDate(MaxYearsAhead, 0, 0)):
 		return starts, errTooFarOff().InField("starts")
 	}
-	return later(starts, now), nil
+	return cluster.Later(starts, now), nil
 }
 
 // readEnd reads a typed end, which must follow an instant. A day alone counts in full.
@@ -61,13 +61,6 @@ func readPeriod(starts, ends string, now time.Time, zone *time.Location) (period
 		period.Until, err = readEnd(ends, period.From, now, zone)
 	}
 	return period, err
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 func clockWords(t time.Time, zone *time.Location) string {

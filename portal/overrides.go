@@ -141,7 +141,7 @@ func (p *Portal) ApproveOverride(ctx context.Context, actor Actor, name cluster.
 		if needsAnother(actor, *o, site) {
 			return "", cluster.Forbiddenf("this is your own request, so another member of techstaff must approve it")
 		}
-		starts := later(o.Starts, p.present())
+		starts := cluster.Later(o.Starts, p.present())
 		o.ApprovedBy, o.Force, o.Starts, o.Ends = actor.Name, force, starts, starts.Add(o.Ends.Sub(o.Starts))
 		return cluster.StepApproved, nil
 	})

@@ -196,7 +196,7 @@ func (p *Portal) changeReservation(ctx context.Context, actor Actor, name cluste
 // ApproveReservation sets common nodes aside as they were asked for, if they can still be had.
 func (p *Portal) ApproveReservation(ctx context.Context, actor Actor, name cluster.ReservationName, note string) error {
 	return p.changeReservation(ctx, actor, name, DecideReservation, note, func(site *cluster.Site, r *cluster.Reservation) (cluster.StepKind, error) {
-		r.Proposed, r.ApprovedBy, r.Starts = false, actor.Name, later(r.Starts, p.present())
+		r.Proposed, r.ApprovedBy, r.Starts = false, actor.Name, cluster.Later(r.Starts, p.present())
 		return cluster.StepApproved, cluster.BlameField(p.roomFor(site, *r).check(), "")
 	})
 }
@@ -220,7 +220,7 @@ func (p *Portal) ResizeReservation(ctx context.Context, actor Actor, name cluste
 	return p.changeReservation(ctx, actor, name, Reserve, "", func(site *cluster.Site, r *cluster.Reservation) (_ cluster.StepKind, err error) {
 		before := *r
 		if r.NodeCount = *cmp.Or(to.NodeCount, &r.NodeCount); strings.TrimSpace(to.Ends) != "" {
-			r.Ends, err = readEnd(to.Ends, later(r.Starts, p.present()), p.present(), site.Settings.Zone)
+			r.Ends, err = readEnd(to.Ends, cluster.Later(r.Starts, p.present()), p.present(), site.Settings.Zone)
 		}
 		if err := cmp.Or(checkNodeCount(r.NodeCount), err, p.checkJobsStillFit(before, *r)); err != nil || r.NodeCount <= before.NodeCount && !r.Ends.After(before.Ends) {
 			return cluster.StepResized, err

@@ -38,7 +38,7 @@ func (p *Portal) AddMaintenance(ctx context.Context, actor Actor, ask Maintenanc
 			return err
 		}
 		for _, window = range site.Maintenance {
-			if later(window.Starts, p.present()).Equal(period.From) && window.Ends.Equal(period.Until) && slices.Equal(window.Nodes, nodes) && window.Reason == reason {
+			if cluster.Later(window.Starts, p.present()).Equal(period.From) && window.Ends.Equal(period.Until) && slices.Equal(window.Nodes, nodes) && window.Reason == reason {
 				return nil
 			}
 		}

@@ -23,7 +23,7 @@ type room struct {
 
 func (p *Portal) roomFor(site *cluster.Site, r cluster.Reservation) room {
 	now := p.present()
-	m := room{Reservation: r, snapshot: p.backend.Snapshot(), site: site, period: cluster.Period{From: later(r.Starts, now), Until: r.Ends}}
+	m := room{Reservation: r, snapshot: p.backend.Snapshot(), site: site, period: cluster.Period{From: cluster.Later(r.Starts, now), Until: r.Ends}}
 	m.suitable = m.suitableFor(r)
 	taken, owed, entitledGPUs := m.others()
 	for _, node := range m.suitable {
@@ -190,7 +190,7 @@ func (m room) cautions() (sentences []string) {
 		load, _ := m.snapshot.Load(node.Name)
 		for _, running := range load.Running {
 			if a := running.Attempt; a.Stance != cluster.StancePreemptable && a.Reservation != m.Name {
-				frees[i] = later(frees[i], dueAt(a))
+				frees[i] = cluster.Later(frees[i], dueAt(a))
 			}
 		}
 	}
@@ -206,7 +206,7 @@ func (m room) overspending(cost float64, balance Balance, thisYear cluster.Year)
 	zone := m.site.Settings.Zone
 	for year := cluster.YearOf(m.period.From, zone); year.Period(zone).From.Before(m.period.Until); year++ {
 		whole := year.Period(zone)
-		within := slices.MinFunc([]time.Time{whole.Until, m.period.Until}, time.Time.Compare).Sub(later(whole.From, m.period.From))
+		within := slices.MinFunc([]time.Time{whole.Until, m.period.Until}, time.Time.Compare).Sub(cluster.Later(whole.From, m.period.From))
 		hours, when := *balance.Left, "left this year"
 		if year != thisYear {
 			hours, when = min(*cmp.Or(balance.Hours, balance.FacilityHours), *cmp.Or(balance.FacilityHours, balance.Hours)), fmt.Sprint("for ", year)

@@ -74,7 +74,7 @@ func (s *server) openBackend() (closeIt func(), err error) {
 		return own.Close, nil
 	}
 	s.reconciler = policy.New(s.slurm.Runner, s.store, time.Now, s.log)
-	mirror, err := slurm.Open(*s.slurm, s.reconciler, s.store, s.hub, time.Now, s.log)
+	mirror, err := slurm.Open(*s.slurm, s.reconciler, s.store, s.hub, serverClock, s.log)
 	if err != nil {
 		return nil, err
 	}

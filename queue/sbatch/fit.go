@@ -103,7 +103,7 @@ func (r *resolver) modelAdvice() string {
 			if !slices.Contains(known, count.Model) {
 				known = append(known, count.Model, count.Model.Family())
 			}
-			if wanted == "" || wanted == count.Model || wanted == count.Model.Family() {
+			if wanted == "" || count.Model.Is(wanted) {
 				homes = append(homes, r.Nodes[i].Partitions...)
 			}
 		}

@@ -142,7 +142,7 @@ const longestLaunch = time.Minute
 // endOf takes the node's word for when an attempt ended, unless its running time shows that a clock is off or has been set.
 // After the server's was set back, the end can be later than now.
 func (a *attempt) endOf(outcome cluster.Outcome, now time.Time) time.Time {
-	said, timed := earlier(outcome.EndedAt, now), a.StartedAt.Add(outcome.Ran)
+	said, timed := cluster.Earlier(outcome.EndedAt, now), a.StartedAt.Add(outcome.Ran)
 	if outcome.Ran > 0 && (said.Before(timed) || said.Sub(timed) > longestLaunch) {
 		return timed
 	}

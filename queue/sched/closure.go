@@ -33,7 +33,7 @@ type window struct {
 func (l *layout) changesAt(now time.Time, instants ...time.Time) {
 	for _, at := range instants {
 		if at.After(now) {
-			l.nextChange = earlier(l.nextChange, at)
+			l.nextChange = cluster.Earlier(l.nextChange, at)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (p *pass) closeNodes() {
 	}
 	for _, host := range p.layout.awaited {
 		n := p.hosts[host]
-		p.shut(n, &closure{starts: p.now, ends: later(p.lostAt(n), (p.at + 1).time())})
+		p.shut(n, &closure{starts: p.now, ends: cluster.Later(p.lostAt(n), (p.at + 1).time())})
 	}
 }
 
@@ -143,7 +143,7 @@ func (p *pass) showYoung(n *node) {
 			continue
 		}
 		h.shownIn, h.shownUntil = p.number, min(ripe, h.attempt.releaseAt(p.at))
-		p.plan.ripeAt = earlier(p.plan.ripeAt, h.shownUntil.time())
+		p.plan.ripeAt = cluster.Earlier(p.plan.ripeAt, h.shownUntil.time())
 		n.line.book(p.at, p.at, h.shownUntil-p.at, &h.room)
 		n.line.hidden.Take(&h.room)
 	}

@@ -51,7 +51,7 @@ func (c *condition) observe(t target) {
 func (t target) begun() time.Time {
 	switch {
 	case t.Array == nil:
-		return earlier(t.StartedAt, t.EndedAt)
+		return cluster.Earlier(t.StartedAt, t.EndedAt)
 	case t.State.Ended() || t.Array.Pending > 0:
 		return t.EndedAt
 	}
@@ -104,7 +104,7 @@ func (j *job) judge(task cluster.TaskIndex, now time.Time) standing {
 			if waiting.waiting++; waiting.cause == nil {
 				waiting.cause, waiting.answer = c, a
 			}
-			waiting.wakeAt = earlier(waiting.wakeAt, a.from)
+			waiting.wakeAt = cluster.Earlier(waiting.wakeAt, a.from)
 		case anyOf:
 			return standing{verdict: met}
 		}

@@ -12,10 +12,10 @@ import (
 // Look runs Explain or Forecast as of an instant after the last Plan, since a gap before a protected start shrinks while nothing happens.
 func (s *Scheduler) Look(now time.Time, read func() error) error {
 	if due, set := s.NextDeadline(); set {
-		now = earlier(now, due.Add(-time.Millisecond)) // the plan holds until then
+		now = cluster.Earlier(now, due.Add(-time.Millisecond)) // the plan holds until then
 	}
 	defer func(planned time.Time) { s.now = planned }(s.now)
-	s.now = later(s.now, now)
+	s.now = cluster.Later(s.now, now)
 	return read()
 }
 

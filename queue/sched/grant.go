@@ -36,7 +36,7 @@ func (l *layout) addGrants(now time.Time) {
 	all, today := cluster.Sorted(l.site.Grants), cluster.DateOf(now, zone)
 	for _, g := range all {
 		if stage := g.StageOn(today); stage.Percent > 0 || stage.Phase == cluster.GrantUpcoming {
-			l.nextChange = earlier(l.nextChange, stage.Last.End(zone))
+			l.nextChange = cluster.Earlier(l.nextChange, stage.Last.End(zone))
 		}
 	}
 	active := cluster.GrantsInForce(all, today, cluster.GPUsAmong(l.nodes))

@@ -180,7 +180,7 @@ func (l *ledger) foresee(now time.Time) {
 		}
 	}
 	if l.next = (time.Time{}); inUse {
-		l.next = earlier(l.year.ends, now.Add(time.Duration(max(0, soonest)*float64(time.Hour))).Truncate(time.Second).Add(time.Second))
+		l.next = cluster.Earlier(l.year.ends, now.Add(time.Duration(max(0, soonest)*float64(time.Hour))).Truncate(time.Second).Add(time.Second))
 	}
 }
 

@@ -74,7 +74,7 @@ func (w *waits) closedOut(spec *cluster.JobSpec) cluster.Wait {
 func (w *waits) firstClosure(spec *cluster.JobSpec, route route, r *reach, request *place.Request) cluster.Wait {
 	offers, end := slices.Clone(r.up), w.now.Add(place.Shortest(spec).Duration())
 	if route.stance == asReservation {
-		end = earlier(end, w.layout.reservation(route.reservation).Ends)
+		end = cluster.Earlier(end, w.layout.reservation(route.reservation).Ends)
 	}
 	shuts := func(c *closure) bool {
 		if !c.overlaps(w.now, end) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"allot/cluster"
 	"allot/cluster/place"
 )
 
@@ -346,7 +347,7 @@ func (p *pass) explain(s *search, at *slot) {
 	}
 	if at.start-p.at < horizon {
 		n.start = at.start.time()
-		p.plan.firstStart = earlier(p.plan.firstStart, n.start)
+		p.plan.firstStart = cluster.Earlier(p.plan.firstStart, n.start)
 	}
 	p.plan.notes = append(p.plan.notes, n)
 }

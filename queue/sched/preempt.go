@@ -86,7 +86,7 @@ func (p *pass) keep(s *search, h *hold) {
 	p.count(s, &h.slot)
 	p.book(&h.slot)
 	due := (p.at + h.slot.pad).time()
-	p.plan.firstStart = earlier(p.plan.firstStart, due)
+	p.plan.firstStart = cluster.Earlier(p.plan.firstStart, due)
 	p.plan.notes = append(p.plan.notes, note{job: h.job.ID, route: h.slot.route, start: due, preempting: true})
 }
 

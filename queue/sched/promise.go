@@ -194,7 +194,7 @@ func (s *Scheduler) obstacle(g *grant, j *job, clock *cluster.Promise) cluster.M
 		}
 	}
 	guestsGone := clock.From.Add(g.GuestLimit.Duration())
-	end := later(s.now, guestsGone).Add(place.Shortest(j.Spec).Duration()).Add(s.layout.site.Settings.Policy.PreemptGrace.Duration())
+	end := cluster.Later(s.now, guestsGone).Add(place.Shortest(j.Spec).Duration()).Add(s.layout.site.Settings.Policy.PreemptGrace.Duration())
 	found(cluster.MissPaused, s.layout.paused())
 	found(cluster.MissEmergency, len(s.plan.protected[asEmergency])+len(s.plan.holds[asEmergency]) > 0)
 	for _, i := range g.hosts {

@@ -93,7 +93,7 @@ func (s *Scheduler) tendReservations() {
 	all.blocked = false
 	for _, name := range slices.Sorted(maps.Keys(all.byName)) {
 		if s.layout.reservation(name) == nil {
-			s.closeTerms(all.byName[name], earlier(s.layout.site.Reservations[name].Ends, s.now), func(cluster.ReservedNode) bool { return true })
+			s.closeTerms(all.byName[name], cluster.Earlier(s.layout.site.Reservations[name].Ends, s.now), func(cluster.ReservedNode) bool { return true })
 			delete(all.byName, name)
 		}
 	}
@@ -140,7 +140,7 @@ type pick struct {
 
 // pickNodes chooses a reservation's nodes. It keeps those it has unless there are better. Before is those that begin earlier.
 func (s *Scheduler) pickNodes(r *reservation, before []*reservation) []pick {
-	a, from := s.assignments.of(r.Name), later(r.Starts, s.now)
+	a, from := s.assignments.of(r.Name), cluster.Later(r.Starts, s.now)
 	allowed, within := s.layout.reservable(r, from)
 	var picks []pick
 	taken := s.takenFrom(r, before, within)
@@ -268,7 +268,7 @@ func (s *Scheduler) record(r *reservation, a *assignment, picks []pick) {
 func (s *Scheduler) closeTerms(a *assignment, at time.Time, ends func(cluster.ReservedNode) bool) {
 	for _, term := range cluster.Sorted(a.terms) {
 		if ends(term) {
-			term.Until = later(at, term.From)
+			term.Until = cluster.Later(at, term.From)
 			delete(a.terms, term.Node)
 			s.changes.reserved = append(s.changes.reserved, term)
 			s.ledger.close(s.now, payerOf(term), term.Rate.PerHour, term.From, term.Until)

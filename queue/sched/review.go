@@ -55,10 +55,10 @@ func (s *Scheduler) review(j *job) {
 		g.wait, wakeAt = cluster.Wait{}, time.Time{}
 	} else {
 		if last := lastStart(j.Spec); !last.IsZero() {
-			wakeAt = earlier(wakeAt, last.Add(time.Millisecond))
+			wakeAt = cluster.Earlier(wakeAt, last.Add(time.Millisecond))
 		}
 		if !begun {
-			wakeAt = earlier(wakeAt, begin)
+			wakeAt = cluster.Earlier(wakeAt, begin)
 		}
 	}
 	if j.array != nil && !j.State.Ended() {
@@ -151,7 +151,7 @@ func (s *Scheduler) reviewTasks(j *job) (cluster.Wait, time.Time) {
 	var wakeAt time.Time
 	for i := range j.conditions {
 		if from := j.conditions[i].from; from.After(s.now) {
-			wakeAt = earlier(wakeAt, from)
+			wakeAt = cluster.Earlier(wakeAt, from)
 		}
 	}
 	if len(a.ready) > 0 || a.unmade == 0 {

@@ -40,7 +40,7 @@ const fadedAfter = 20
 // HistoryFrom returns the instant before which an ended record adds nothing to Spent or Usage. Site must be set.
 func (s *Saved) HistoryFrom(now time.Time) time.Time {
 	faded := now.Add(-min(fadedAfter*s.Site.Settings.Policy.FairShareHalfLife, cluster.MaxSpan).Duration())
-	return earlier(faded, yearOf(now, s.Site).starts)
+	return cluster.Earlier(faded, yearOf(now, s.Site).starts)
 }
 
 // CountAttempt adds an ended attempt to Spent and Usage.

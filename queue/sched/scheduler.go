@@ -143,28 +143,13 @@ func (s *Scheduler) Plan(now time.Time) {
 
 // NextDeadline returns when Plan must next run if no event comes first. After a Plan it is always later than that Plan.
 func (s *Scheduler) NextDeadline() (time.Time, bool) {
-	next := earlier(s.layout.nextChange, s.plan.firstStart)
-	next = earlier(next, earlier(s.plan.ripeAt, s.ledger.next))
+	next := cluster.Earlier(s.layout.nextChange, s.plan.firstStart)
+	next = cluster.Earlier(next, cluster.Earlier(s.plan.ripeAt, s.ledger.next))
 	if len(s.timers) > 0 {
-		next = earlier(next, s.timers[0].wakeAt)
+		next = cluster.Earlier(next, s.timers[0].wakeAt)
 	}
 	for _, n := range s.hosts {
-		next = earlier(next, s.lostAt(n))
+		next = cluster.Earlier(next, s.lostAt(n))
 	}
 	return next, !next.IsZero()
-}
-
-// earlier returns the earlier time, where the zero time is never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -119,7 +119,7 @@ func (w *waits) planned(j cluster.Job, n *note) cluster.Wait {
 func (w *waits) firstNote(id cluster.JobID) *note {
 	var first *note
 	for i := range w.notes {
-		if n := &w.notes[i]; n.job == id && (first == nil || earlier(first.start, n.start) != first.start) {
+		if n := &w.notes[i]; n.job == id && (first == nil || cluster.Earlier(first.start, n.start) != first.start) {
 			first = n
 		}
 	}

@@ -57,7 +57,7 @@ func (s *Scheduler) lookUp(ref cluster.JobRef, ended history) (target, bool) {
 	}
 	if ref.Task != cluster.NoTask {
 		if parent, found := s.lookUp(ref.Job.Ref(), ended); found && parent.Array != nil && parent.Array.Unmade.Contains(ref.Task) {
-			return target{Job: droppedTask(earlier(parent.EndedAt, s.now))}, true
+			return target{Job: droppedTask(cluster.Earlier(parent.EndedAt, s.now))}, true
 		}
 	}
 	return target{}, false

@@ -48,9 +48,9 @@ func (c *clock) follow(a *cluster.Attempt) {
 		end = a.StartedAt.Add(length.Duration())
 	}
 	if a.Stopping == cluster.Preempted {
-		end = earlier(end, a.Preemption.At.Add(c.grace.Duration()))
+		end = cluster.Earlier(end, a.Preemption.At.Add(c.grace.Duration()))
 	} else if a.Stopping != "" {
-		end = earlier(end, c.now)
+		end = cluster.Earlier(end, c.now)
 	}
 	if end.IsZero() || end.Equal(c.running[a.ID]) {
 		return
@@ -96,17 +96,9 @@ func (c *clock) nextEnd() time.Time {
 func (c *clock) next() time.Time {
 	next := c.nextEnd()
 	if deadline, set := c.NextDeadline(); set && (!next.IsZero() || deadline.Sub(c.busyAt) < patience) {
-		next = earlier(next, deadline.Add(time.Second-1).Truncate(time.Second)) // traces count whole seconds
+		next = cluster.Earlier(next, deadline.Add(time.Second-1).Truncate(time.Second)) // traces count whole seconds
 	}
 	return next
-}
-
-// earlier returns the earlier time, where the zero time is never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 type ending struct {

@@ -71,7 +71,7 @@ func (r *replay) run(ctx context.Context) (*Result, error) {
 			r.observe(now, r.submitted[known:], &changes)
 		}
 		if at = c.next(); len(coming) > 0 {
-			at = earlier(at, r.instant(coming[0].Submit))
+			at = cluster.Earlier(at, r.instant(coming[0].Submit))
 		}
 	}
 	return r.result()

@@ -59,7 +59,7 @@ func newHistory(jobs []cluster.PastJob, period cluster.Period) *history {
 	from, byID := period.From.Unix(), map[cluster.JobID]*submission{}
 	for i := range h.runs {
 		run := &h.runs[i]
-		t := times{true, run.QueuedAt.Unix(), run.StartedAt.Unix(), earlier(run.EndedAt, period.Until).Unix()}
+		t := times{true, run.QueuedAt.Unix(), run.StartedAt.Unix(), cluster.Earlier(run.EndedAt, period.Until).Unix()}
 		h.recorded[i], run.length = t, cluster.Span(max(t.end-max(t.start, from), 1))
 		s := byID[submissionOf(run.PastJob)]
 		if s == nil {

@@ -53,7 +53,7 @@ func newRerun(q *Question, h *history, site *cluster.Site, started func()) *reru
 func (r *rerun) run(ctx context.Context) error {
 	r.begin()
 	for len(r.coming) > 0 || r.waiting > 0 || len(r.clock.running) > 0 {
-		next := earlier(r.clock.next(), r.nextArrival())
+		next := cluster.Earlier(r.clock.next(), r.nextArrival())
 		if next.IsZero() || ctx.Err() != nil { // with nothing next, what still waits can never start
 			break
 		}
@@ -93,14 +93,14 @@ func (r *rerun) gather(next time.Time) {
 	}
 	for {
 		end, arrival := c.nextEnd(), r.nextArrival()
-		at := earlier(end, arrival)
+		at := cluster.Earlier(end, arrival)
 		if at.IsZero() || at.After(planAt) {
 			c.advance(planAt)
 			return
 		}
 		if at.Equal(end) {
 			ran := r.runs[r.runOfTry[c.ends[0].attempt]].length
-			planAt = earlier(planAt, at.Add((ran / runPerPause).Duration()))
+			planAt = cluster.Earlier(planAt, at.Add((ran / runPerPause).Duration()))
 		}
 		if c.advance(at); at.Equal(arrival) {
 			r.submit(r.coming[0])
@@ -199,7 +199,7 @@ func (r *rerun) recordEnds(changes *sched.Changes) {
 }
 
 func (r *rerun) countUse(a *cluster.Attempt, account cluster.Account) {
-	hours := max(earlier(a.EndedAt, r.Period.Until).Sub(a.StartedAt).Hours(), 0)
+	hours := max(cluster.Earlier(a.EndedAt, r.Period.Until).Sub(a.StartedAt).Hours(), 0)
 	for _, share := range a.Shares {
 		held := hours * float64(share.Cores)
 		if r.CountsGPUs {

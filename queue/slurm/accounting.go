@@ -98,7 +98,7 @@ func (b *Backend) sweep(ctx context.Context) error {
 		return nil
 	}
 	return b.commit(func(c *batch) error {
-		c.Settled, c.quiet = later(c.Settled, previous.Add(-clockSlack)), true
+		c.Settled, c.quiet = cluster.Later(c.Settled, previous.Add(-clockSlack)), true
 		return cmp.Or(c.tx.SaveSlurmLink(c.SlurmLink), c.forgetSendings(previous))
 	})
 }

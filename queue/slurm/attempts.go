@@ -55,7 +55,7 @@ func (b *batch) applyRun(f *followed, r *row) error {
 		b.park(a)
 		return nil
 	default:
-		a.State, a.Note, a.ExitCode, a.EndedAt = state, f.noteOn(r), r.exitCode(), later(a.StartedAt, r.end)
+		a.State, a.Note, a.ExitCode, a.EndedAt = state, f.noteOn(r), r.exitCode(), cluster.Later(a.StartedAt, r.end)
 		if f.State == cluster.Pending {
 			f.Note = a.Note
 		}
@@ -78,7 +78,7 @@ func (b *batch) begin(f *followed, r *row) (*attempt, error) {
 	shares, gpus := b.sharesOf(r)
 	b.lastAttempt++
 	f.Attempts++
-	f.StartedAt = later(f.StartedAt, r.start)
+	f.StartedAt = cluster.Later(f.StartedAt, r.start)
 	a := b.opened(f, cluster.Attempt{
 		ID: b.lastAttempt, Job: f.ID, Number: f.Attempts, Partition: footing.Partition, Stance: footing.Stance, Grant: footing.Grant,
 		Rate: b.tariff(footing.Partition).Rate(r.held.cores, r.held.mem, gpus), Shares: shares, TimeLimit: r.limit,

@@ -39,7 +39,6 @@ type Translator interface {
 // Backend follows one Slurm cluster, and passes commands on to it.
 type Backend struct {
 	options    Options
-	runner     tool.Runner
 	translator Translator
 	store      *store.Store
 	hub        *hub.Hub
@@ -75,12 +74,12 @@ var engine = cluster.Engine{
 // Open loads Slurm's last known state, and becomes the hub's listener. Slurm need not be up. Follow keeps the state current.
 func Open(options Options, translator Translator, s *store.Store, h *hub.Hub, clock func() time.Time, log *slog.Logger) (b *Backend, err error) {
 	b = &Backend{
-		options: options, runner: options.Runner, translator: translator, store: s, hub: h, clock: clock, log: log,
+		options: options, translator: translator, store: s, hub: h, clock: clock, log: log,
 		delimiter: newDelimiter(), nodeDelimiter: newDelimiter(), agents: map[cluster.NodeName]cluster.NodeReport{},
 		poller: newPoller(), accountant: newAccountant(), submitter: newSubmitter(),
 	}
 	for _, name := range []string{"squeue", "sinfo", "sacct", "sbatch", "scancel", "scontrol"} {
-		if _, err := b.runner.Path(name); err != nil {
+		if _, err := b.options.Runner.Path(name); err != nil {
 			return nil, err
 		}
 	}

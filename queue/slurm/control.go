@@ -19,7 +19,7 @@ func (b *Backend) command(ctx context.Context, name string, args ...string) erro
 		return errOutage("changed")
 	}
 	// Once sent, it must be audited, whether or not the client still waits.
-	_, err := b.runner.Run(context.WithoutCancel(ctx), name, args...)
+	_, err := b.options.Runner.Run(context.WithoutCancel(ctx), name, args...)
 	return err
 }
 

@@ -84,7 +84,7 @@ func (b *Backend) changesFor(ctx context.Context, job cluster.Job, edit cluster.
 	change(was.TimeLimit != is.TimeLimit, "TimeLimit", limitOption(is.TimeLimit))
 	change(was.Nice != is.Nice, "Nice", strconv.Itoa(is.Nice))
 	change(was.NoRequeue != is.NoRequeue, "Requeue", map[bool]string{true: "0", false: "1"}[is.NoRequeue])
-	change(!was.Begin.Equal(is.Begin), "StartTime", tool.Instant(later(is.Begin, b.clock())))
+	change(!was.Begin.Equal(is.Begin), "StartTime", tool.Instant(cluster.Later(is.Begin, b.clock())))
 	change(was.Dependency.String() != is.Dependency.String(), "Dependency", dependencyOption(is.Dependency))
 	if is.Array != nil {
 		change(was.Array.MaxRunning != is.Array.MaxRunning, "ArrayTaskThrottle", strconv.Itoa(is.Array.MaxRunning))

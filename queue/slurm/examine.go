@@ -8,6 +8,7 @@ import (
 
 	"allot/cluster"
 	"allot/queue/slurm/handover"
+	"allot/queue/slurm/tool"
 )
 
 // Examine checks what the back end needs of Slurm and of sudo, for the account that runs it. It changes nothing.
@@ -17,8 +18,9 @@ func (o Options) Examine(ctx context.Context, found *cluster.Findings) {
 		found.Fail("slurm", err.Error(), "See that `sinfo` works for this account, or set bin and conf under [slurm].")
 		return
 	}
-	found.OK("slurm", "The cluster %s answers, with Slurm %s.", settingIn(settings, "ClusterName"), settingIn(settings, "SLURM_VERSION"))
-	if strings.Contains(settingIn(settings, "GresTypes"), "gpu") && !strings.Contains(settingIn(settings, "AccountingStorageTRES"), "gres/gpu") {
+	config := tool.Config(settings)
+	found.OK("slurm", "The cluster %s answers, with Slurm %s.", config["clustername"], config["slurm_version"])
+	if strings.Contains(config["grestypes"], "gpu") && !strings.Contains(config["accountingstoragetres"], "gres/gpu") {
 		found.Fail("slurm", "It does not account for GPUs, so jobs will seem to have none.", "Add gres/gpu to AccountingStorageTRES in slurm.conf.")
 	}
 	self, err := user.Current()

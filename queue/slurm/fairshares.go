@@ -11,7 +11,7 @@ import (
 
 // FairShares gives where each account and user stands in Slurm's own tree.
 func (b *Backend) FairShares(ctx context.Context) (shares []cluster.FairShare, err error) {
-	output, err := b.runner.Run(ctx, "sshare", "--all", "--noheader", "--parsable2", "--format=Account,User,RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare")
+	output, err := b.options.Runner.Run(ctx, "sshare", "--all", "--noheader", "--parsable2", "--format=Account,User,RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare")
 	if err != nil {
 		return nil, err
 	}

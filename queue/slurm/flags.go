@@ -33,7 +33,7 @@ func minutes(limit cluster.Span) int {
 	if limit == cluster.Unlimited {
 		return 0
 	}
-	return int(inMinutes(limit) / cluster.Minute)
+	return int(tool.InMinutes(limit) / cluster.Minute)
 }
 
 func mebibytes(size cluster.Size) string { return strconv.FormatInt(int64(size/cluster.MiB), 10) + "M" }
@@ -147,7 +147,7 @@ func (l *flagList) addResources(shape cluster.Shape, gpuType string) {
 }
 
 func takes(wanted, model cluster.GPUModelName) bool {
-	return wanted == "" || wanted == model || wanted == model.Family()
+	return wanted == "" || model.Is(wanted)
 }
 
 // bundled puts figures in place of a GPU's bundle, which Slurm does not know: the smallest among the nodes that could take the job.

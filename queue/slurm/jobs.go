@@ -94,7 +94,7 @@ func (b *batch) applyAccounted(r *row) error {
 		}
 	}
 	if b.isLastWord(f, r) {
-		f.QueuedAt = later(f.QueuedAt, r.submit)
+		f.QueuedAt = cluster.Later(f.QueuedAt, r.submit)
 		b.setState(f, r)
 	}
 	return b.saveIfChanged(f, before)
@@ -111,13 +111,6 @@ func (m *mirror) isLastWord(f *followed, r *row) bool {
 	}
 	// An end stands: Slurm rewrites it when the job is requeued afterwards.
 	return !f.State.Ended() && r.submit.Equal(f.QueuedAt)
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // setState makes the job stand as a row says.
@@ -197,7 +190,7 @@ func (b *batch) loseParked(f *followed) error {
 	f.unseenRun = false
 	for _, a := range slices.Clone(f.open) {
 		if a.awaitsEnd() {
-			a.State, a.Note, a.EndedAt = cluster.NodeFail, lostNote, later(a.StartedAt, a.parkedAt)
+			a.State, a.Note, a.EndedAt = cluster.NodeFail, lostNote, cluster.Later(a.StartedAt, a.parkedAt)
 			if err := b.close(a); err != nil {
 				return err
 			}

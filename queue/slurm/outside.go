@@ -10,6 +10,7 @@ import (
 
 	"allot/cluster"
 	"allot/queue/slurm/policy"
+	"allot/queue/slurm/tool"
 )
 
 // outsideSubmission describes a job that was sent straight to Slurm.
@@ -106,7 +107,7 @@ func (b *batch) followSpec(f *followed, r *row) error {
 		after.Array = f.Spec.Array
 	} else {
 		after.Name, after.Account, after.Nice = strings.ToValidUTF8(r.name, "?"), b.footing(r).Account, r.nice
-		if r.limit != inMinutes(after.TimeLimit) {
+		if r.limit != tool.InMinutes(after.TimeLimit) {
 			after.TimeLimit = r.limit
 		}
 	}
@@ -132,9 +133,4 @@ func (b *batch) saveEdit(f *followed, edit cluster.Edit) error {
 		}
 	}
 	return b.tx.SaveEdit(edit)
-}
-
-// inMinutes rounds a time limit up, as Slurm does.
-func inMinutes(limit cluster.Span) cluster.Span {
-	return min((limit+cluster.Minute-1)/cluster.Minute*cluster.Minute, cluster.Unlimited)
 }

@@ -32,7 +32,7 @@ var (
 // findPlacements asks scontrol which cores and GPUs some jobs have on each node, which squeue cannot say. A job without an answer is spread evenly.
 func (b *Backend) findPlacements(ctx context.Context, started []*row, listed int) {
 	show := func(job ...string) map[cluster.JobID][]placement {
-		output, _ := b.runner.Run(ctx, "scontrol", append([]string{"--all", "--details", "--oneliner", "show", "job"}, job...)...) // it may have gone since
+		output, _ := b.options.Runner.Run(ctx, "scontrol", append([]string{"--all", "--details", "--oneliner", "show", "job"}, job...)...) // it may have gone since
 		return placementsIn(output)
 	}
 	var all map[cluster.JobID][]placement

@@ -218,7 +218,7 @@ func (b *Backend) takeLayout(ctx context.Context, nodes layout) error {
 	var settings string
 	if first {
 		var err error
-		if settings, err = b.runner.Run(ctx, "scontrol", "show", "config"); err != nil {
+		if settings, err = b.options.Runner.Run(ctx, "scontrol", "show", "config"); err != nil {
 			return err
 		}
 	}

@@ -101,9 +101,9 @@ func (b *batch) runClock(grant cluster.Grant, f *followed) (err error) {
 // startClock dates a wait from the last moment at which something else is known to have held the job back: it was
 // not eligible, one of the owner's own jobs had yet to start or end, or the last poll found it owed nothing.
 func (b *batch) startClock(grant cluster.Grant, job cluster.JobID, eligible, until time.Time) (*cluster.Promise, error) {
-	from := later(cmp.Or(eligible, until), b.listedAt)
+	from := cluster.Later(cmp.Or(eligible, until), b.listedAt)
 	moved, err := b.tx.LastEndUnder(grant.Name, cluster.Period{From: from, Until: until})
-	if from = later(from, moved); from.After(until) {
+	if from = cluster.Later(from, moved); from.After(until) {
 		from = until
 	}
 	b.lastPromise++
@@ -113,7 +113,7 @@ func (b *batch) startClock(grant cluster.Grant, job cluster.JobID, eligible, unt
 }
 
 func (b *batch) stopClock(clock *cluster.Promise, at time.Time) error {
-	if clock.Until = later(clock.From, at); !clock.Missed(at) {
+	if clock.Until = cluster.Later(clock.From, at); !clock.Missed(at) {
 		clock.Cause = ""
 	} else if clock.Cause == "" {
 		clock.Cause = cluster.MissUnexplained

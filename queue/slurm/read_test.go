@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"allot/cluster"
+	"allot/queue/slurm/tool"
 )
 
 func TestSlurmsSpellings(t *testing.T) {
 	for _, c := range []struct{ got, want any }{
-		{timeLimit("10:00"), 10 * cluster.Minute},
-		{timeLimit("2-03:00:00"), 51 * cluster.Hour},
-		{timeLimit("Partition_Limit"), cluster.Unlimited},
+		{tool.Span("10:00"), 10 * cluster.Minute},
+		{tool.Span("2-03:00:00"), 51 * cluster.Hour},
+		{tool.Span("Partition_Limit"), cluster.Unlimited},
 		{exitCode("768"), 3},
 		{exitCode("3:0"), 3},
 		{exitCode("9"), 137},

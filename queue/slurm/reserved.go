@@ -8,6 +8,7 @@ import (
 
 	"allot/cluster"
 	"allot/queue/slurm/policy"
+	"allot/queue/slurm/tool"
 )
 
 // booking is a reservation as Slurm has it.
@@ -21,10 +22,11 @@ func (b *Backend) readBookings(ctx context.Context) (bookings []booking, err err
 	if len(b.Snapshot().Site.Reservations) == 0 {
 		return nil, nil
 	}
-	output, err := b.runner.Run(ctx, "scontrol", "--oneliner", "show", "reservation")
+	output, err := b.options.Runner.Run(ctx, "scontrol", "--oneliner", "show", "reservation")
 	for line := range strings.Lines(output) {
-		nodes, _ := cluster.ExpandNodes(valueOf(line, "Nodes")) // one of licences has none
-		bookings = append(bookings, booking{valueOf(line, "ReservationName"), nodes, valueOf(line, "State") == "ACTIVE"})
+		pairs := tool.Pairs[string](line)
+		nodes, _ := cluster.ExpandNodes(pairs["Nodes"]) // one of licences has none
+		bookings = append(bookings, booking{pairs["ReservationName"], nodes, pairs["State"] == "ACTIVE"})
 	}
 	return bookings, err
 }

@@ -35,12 +35,12 @@ func accountedRow(cells []string) *row {
 	}
 	r.token, r.user = handover.TokenIn(next()), text(next())
 	r.terms = policy.Terms{Account: text(next()), QOS: text(next()), Partition: text(next()), Reservation: text(next())}
-	r.name, r.held, r.limit = text(next()), holdingOf(cmp.Or(next(), next())), timeLimit(next())
+	r.name, r.held, r.limit = text(next()), holdingOf(cmp.Or(next(), next())), tool.Span(next())
 	word, _, _ := strings.Cut(next(), " ") // "CANCELLED by 1002"
 	r.state, r.exit, r.nodes = state(text(word)), exitCode(next()), text(next())
 	r.submit, r.eligible, r.start, r.end = instant(next()), instant(next()), instant(next()), instant(next())
-	if suspended := timeLimit(next()); suspended != cluster.Unlimited && r.ran() && !r.end.IsZero() { // which is not charged
-		r.end = later(r.start, r.end.Add(-suspended.Duration()))
+	if suspended := tool.Span(next()); suspended != cluster.Unlimited && r.ran() && !r.end.IsZero() { // which is not charged
+		r.end = cluster.Later(r.start, r.end.Add(-suspended.Duration()))
 	}
 	r.workDir = text(next())
 	return r
@@ -49,7 +49,7 @@ func accountedRow(cells []string) *row {
 // account returns the runs that have ended, of those that some options choose, in the order of their ends.
 func (b *Backend) account(ctx context.Context, choice ...string) (runs []*row, err error) {
 	delimiter := newDelimiter()
-	output, err := b.runner.Run(ctx, "sacct", append(choice, "--allusers", "--local", "--allocations", "--duplicates", "--noheader", "--noconvert",
+	output, err := b.options.Runner.Run(ctx, "sacct", append(choice, "--allusers", "--local", "--allocations", "--duplicates", "--noheader", "--noconvert",
 		"--parsable", "--delimiter="+delimiter, "--format="+strings.Join(accountedFields, ","))...)
 	if err != nil {
 		return nil, err

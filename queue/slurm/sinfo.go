@@ -8,6 +8,7 @@ import (
 
 	"allot/cluster"
 	"allot/queue/slurm/policy"
+	"allot/queue/slurm/tool"
 )
 
 // machine is a node as Slurm has it.
@@ -32,7 +33,7 @@ type layout struct {
 var nodeFields = []string{"NodeList", "Partition", "Time", "DefaultTime", "CPUs", "Memory", "Disk", "Gres", "Features", "StateComplete", "Reason"}
 
 func (b *Backend) readLayout(ctx context.Context) (layout, error) {
-	output, err := b.runner.Run(ctx, "sinfo", "--all", "--local", "--noheader", "--noconvert", "--Node", "--Format="+formatOf(nodeFields, b.nodeDelimiter))
+	output, err := b.options.Runner.Run(ctx, "sinfo", "--all", "--local", "--noheader", "--noconvert", "--Node", "--Format="+formatOf(nodeFields, b.nodeDelimiter))
 	if err != nil {
 		return layout{}, err
 	}
@@ -55,10 +56,10 @@ func layoutOf(output, delimiter string) (layout, error) {
 			return nil
 		}
 		partition := l.partitions[cluster.PartitionName(name)]
-		partition.Name, partition.Default, partition.MaxTime = cluster.PartitionName(name), isDefault, max(cluster.Minute, timeLimit(cells[2]))
+		partition.Name, partition.Default, partition.MaxTime = cluster.PartitionName(name), isDefault, max(cluster.Minute, tool.Span(cells[2]))
 		partition.Nodes = append(partition.Nodes, node)
 		if l.partitions[partition.Name] = partition; isDefault {
-			l.defaultTime = max(cluster.Minute, timeLimit(cells[3]))
+			l.defaultTime = max(cluster.Minute, tool.Span(cells[3]))
 		}
 		return nil
 	})

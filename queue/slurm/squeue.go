@@ -10,6 +10,7 @@ import (
 	"allot/cluster"
 	"allot/queue/slurm/handover"
 	"allot/queue/slurm/policy"
+	"allot/queue/slurm/tool"
 )
 
 // listedFields is in the order that listedRow reads them. None changes by the second, so most lines are the same in each poll.
@@ -34,7 +35,7 @@ func listedRow(cells []string) (*row, error) {
 	}
 	r.token, r.user = handover.TokenIn(next()), text(next())
 	r.terms = policy.Terms{Account: text(next()), QOS: text(next()), Partition: text(next()), Reservation: text(next())}
-	r.name, r.held, r.ranks, r.limit = text(next()), holdingOf(next()), number(next()), timeLimit(next())
+	r.name, r.held, r.ranks, r.limit = text(next()), holdingOf(next()), number(next()), tool.Span(next())
 	r.state, r.restarts, r.exit = state(text(next())), number(next()), exitCode(next())
 	r.nodes, r.batchOn, r.submit, r.eligible = text(next()), cluster.NodeName(text(next())), instant(next()), instant(next())
 	r.workDir, r.stdout, r.stderr, r.noRequeue = text(next()), text(next()), text(next()), next() == "0"
@@ -50,7 +51,7 @@ func listedRow(cells []string) (*row, error) {
 func (b *Backend) listJobs(ctx context.Context) (string, error) {
 	// The format goes by the environment, which other accounts cannot read, so the delimiter stays unknown.
 	// The other variable keeps 22.05 from folding a held task into its array's line. Later releases lack its option.
-	runner := b.runner.With("SQUEUE_FORMAT2="+formatOf(listedFields, b.delimiter), "SQUEUE_ARRAY_UNIQUE=1").Expecting(b.listingBytes)
+	runner := b.options.Runner.With("SQUEUE_FORMAT2="+formatOf(listedFields, b.delimiter), "SQUEUE_ARRAY_UNIQUE=1").Expecting(b.listingBytes)
 	output, err := runner.Run(ctx, "squeue", "--all", "--local", "--noheader", "--noconvert", "--states=all", "--sort=i")
 	b.listingBytes = len(output)
 	return output, err

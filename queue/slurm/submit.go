@@ -239,11 +239,11 @@ func (b *Backend) handOver(ctx context.Context, user cluster.UserName, job hando
 	if account == "" {
 		return "", cluster.Forbiddenf("%s has no Unix account for Slurm to run jobs as: ask techstaff to set one on the People page", user)
 	}
-	sbatch, err := b.runner.Path("sbatch")
+	sbatch, err := b.options.Runner.Path("sbatch")
 	if err != nil {
 		return "", err
 	}
-	job.Bin, job.Conf = filepath.Dir(sbatch), cmp.Or(b.runner.Conf, os.Getenv("SLURM_CONF"))
+	job.Bin, job.Conf = filepath.Dir(sbatch), cmp.Or(b.options.Runner.Conf, os.Getenv("SLURM_CONF"))
 	input, err := json.Marshal(job)
 	if err != nil {
 		return "", err
@@ -252,7 +252,7 @@ func (b *Backend) handOver(ctx context.Context, user cluster.UserName, job hando
 	if account != b.options.OwnAccount {
 		program = append([]string{"sudo", "--non-interactive", "--set-home", "--user=" + account, "--"}, program...)
 	}
-	said, err = b.runner.Feed(ctx, "sbatch", bytes.NewReader(input), program[0], program[1:]...)
+	said, err = b.options.Runner.Feed(ctx, "sbatch", bytes.NewReader(input), program[0], program[1:]...)
 	failure, failed := errors.AsType[*tool.Failure](err)
 	switch {
 	case !failed || failure.Unanswered:

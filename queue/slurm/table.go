@@ -64,23 +64,6 @@ func instant(cell string) time.Time {
 	return time.Unix(seconds, 0).UTC()
 }
 
-// timeLimit reads "[days-][hours:]minutes:seconds". Any word, such as UNLIMITED or Partition_Limit, is no limit of the job's own.
-func timeLimit(cell string) cluster.Span {
-	days, clock, dashed := strings.Cut(cell, "-")
-	if !dashed {
-		days, clock = "0", cell
-	}
-	var seconds cluster.Span
-	for part := range strings.SplitSeq(clock, ":") {
-		n, err := strconv.ParseUint(part, 10, 31)
-		if err != nil {
-			return cluster.Unlimited
-		}
-		seconds = min(60*seconds+cluster.Span(n), cluster.Unlimited)
-	}
-	return min(seconds+min(cluster.Span(number(days)), cluster.MaxSpan)*cluster.Day, cluster.Unlimited)
-}
-
 // exitCode reads "code:signal", or the status of wait(2) that squeue gives in 22.05.
 func exitCode(cell string) int {
 	const killed = 128
@@ -158,11 +141,4 @@ func dependencyOf(cell string) (dependency cluster.Dependency) {
 	}
 	dependency.AnyOf = strings.Contains(cell, "?")
 	return dependency
-}
-
-// valueOf finds Key=value in a line of scontrol's that holds no user's text.
-func valueOf(line, key string) string {
-	_, rest, _ := strings.Cut(" "+line, " "+key+"=")
-	value, _, _ := strings.Cut(strings.TrimRight(rest, "\n"), " ")
-	return text(value)
 }

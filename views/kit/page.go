@@ -30,7 +30,7 @@ type Frame struct {
 
 // MaySimulate reports whether a job that asks for a GPU model, or for any if it is empty, could get simulated ones.
 func (f *Frame) MaySimulate(model cluster.GPUModelName) bool {
-	return slices.ContainsFunc(f.SimulatedModels, func(m cluster.GPUModelName) bool { return model == "" || model == m || model == m.Family() })
+	return slices.ContainsFunc(f.SimulatedModels, func(m cluster.GPUModelName) bool { return model == "" || m.Is(model) })
 }
 
 type frameKey struct{}

@@ -151,11 +151,3 @@ func (i *Institute) NodeTokens() (tokens []string) {
 	}
 	return tokens
 }
-
-// earlier returns the earlier time, where the zero time is never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}

@@ -63,7 +63,7 @@ func (m *machine) forget(attempt cluster.AttemptID) {
 func (m *machine) nextEnd() (next time.Time) {
 	for _, r := range m.runs {
 		if !r.over {
-			next = earlier(next, r.endsAt())
+			next = cluster.Earlier(next, r.endsAt())
 		}
 	}
 	return next

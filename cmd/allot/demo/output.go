@@ -21,7 +21,7 @@ func (r *run) output(now time.Time) []byte {
 	text := []byte("This output is simulated: the demo runs no script.\n")
 	ends, cause, code := r.end()
 	every := max(lineEvery, r.needs/outputLines).Truncate(time.Second)
-	for step := 1; !r.started.Add(time.Duration(step) * every).After(earlier(now, ends)); step++ {
+	for step := 1; !r.started.Add(time.Duration(step) * every).After(cluster.Earlier(now, ends)); step++ {
 		loss := 0.2 + 2.5/math.Sqrt(float64(step))*(1+0.05*r.dice.with(int64(step)).swing())
 		text = fmt.Appendf(text, "\x1b[32msimulated step %4d\x1b[0m  loss %.4f  elapsed %s\n", step, loss, time.Duration(step)*every)
 	}

@@ -64,7 +64,7 @@ func (p *past) setClock(to time.Time) { p.clock.Store(max(p.clock.Load(), to.Uni
 
 func (p *past) playUntil(ctx context.Context, end time.Time) error {
 	for p.now().Before(end) {
-		until := earlier(end, p.now().Add(stretch))
+		until := cluster.Earlier(end, p.now().Add(stretch))
 		err := p.queue.Drive(ctx, func(s *sched.Scheduler, tx *store.Tx) error { return p.play(s, tx, until) })
 		if err := cmp.Or(err, p.store.Write(ctx, p.saveFigures)); err != nil {
 			return err
@@ -77,7 +77,7 @@ func (p *past) playUntil(ctx context.Context, end time.Time) error {
 func (p *past) play(s *sched.Scheduler, tx *store.Tx, until time.Time) error {
 	s.RankEvery(time.Hour)
 	for p.follow(s.Snapshot()); p.now().Before(until); p.follow(s.Snapshot()) {
-		p.setClock(earlier(until, p.nextEvent(s)))
+		p.setClock(cluster.Earlier(until, p.nextEvent(s)))
 		now := p.now()
 		for _, m := range p.machines {
 			for _, r := range m.takeEnded(now) {
@@ -103,13 +103,13 @@ func (p *past) play(s *sched.Scheduler, tx *store.Tx, until time.Time) error {
 func (p *past) nextEvent(s *sched.Scheduler) time.Time {
 	next := p.workload.nextAt()
 	if deadline, set := s.NextDeadline(); set {
-		next = earlier(next, deadline.Add(time.Second-1)) // the clock counts whole seconds
+		next = cluster.Earlier(next, deadline.Add(time.Second-1)) // the clock counts whole seconds
 	}
 	if len(p.cancels) > 0 {
-		next = earlier(next, p.cancels[0].at)
+		next = cluster.Earlier(next, p.cancels[0].at)
 	}
 	for _, m := range p.machines {
-		next = earlier(next, m.nextEnd())
+		next = cluster.Earlier(next, m.nextEnd())
 	}
 	return next
 }

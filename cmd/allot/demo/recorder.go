@@ -76,7 +76,7 @@ func (r *recorder) record(site *portal.Portal) (err error) {
 		}
 		for from := s.From; from.Before(s.Until); {
 			step := r.stepAt(from)
-			until := earlier(s.Until, from.Truncate(step).Add(step))
+			until := cluster.Earlier(s.Until, from.Truncate(step).Add(step))
 			observations = append(observations, metrics.Observation{
 				Node: s.on.node, Hardware: s.load.Hardware, Running: s.load.Running,
 				Sample: s.on.sampleOf(s.runs, from.Add(until.Sub(from)/2)), During: cluster.Period{From: from, Until: until},

@@ -105,7 +105,7 @@ func (r *run) endsAt() time.Time {
 	return at
 }
 
-func (r *run) stop(at time.Time) { r.stopAt = earlier(r.stopAt, at) }
+func (r *run) stop(at time.Time) { r.stopAt = cluster.Earlier(r.stopAt, at) }
 
 // loadAt has a job warm up, ripple, and pause its GPUs now and then to save or validate.
 func (r *run) loadAt(now time.Time, slot int) load {

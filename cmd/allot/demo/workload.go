@@ -54,7 +54,7 @@ func newWorkload(d dice, zone *time.Location, from, today time.Time) *workload {
 	return w
 }
 
-func (w *workload) nextAt() time.Time { return earlier(w.labsAt, w.classAt) }
+func (w *workload) nextAt() time.Time { return cluster.Earlier(w.labsAt, w.classAt) }
 
 // take returns the arrival at nextAt.
 func (w *workload) take() arrival {

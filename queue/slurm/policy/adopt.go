@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"allot/cluster"
+	"allot/queue/slurm/tool"
 )
 
 // adoption takes what Slurm has into a site. It does no I/O, and changes nothing in Slurm.
@@ -70,7 +71,7 @@ func (a *adoption) qos(k key, theirs settings) bool {
 	}
 	factor, _ := strconv.ParseFloat(theirs[usageFactor], 64)
 	a.site.QOS[name] = cluster.QOS{
-		Name: name, Priority: number(theirs[priority]), UsageFactor: factor, MaxTime: max(spanOf(theirs[maxWall]), cluster.Minute),
+		Name: name, Priority: number(theirs[priority]), UsageFactor: factor, MaxTime: max(tool.Span(theirs[maxWall]), cluster.Minute),
 		MaxRunningPerUser: number(theirs[runningPerUser]), MaxSubmittedPerUser: number(theirs[submittedPerUser]),
 		MaxGPUsPerUser: number(theirs[tresPerUser.item(tresGPU)]),
 		Preemptable:    name != cluster.QOSPreemptable && (a.preempted[k.Name] || a.site.QOS[name].Preemptable),

@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"allot/cluster/fuzztest"
+	"allot/queue/slurm/tool"
 )
 
 func FuzzALineOfSlurmsIsReadTheSameTwice(f *testing.F) {
 	fuzztest.Text(f, func(t *testing.T, line string) {
 		once, twice := newReading(), newReading()
 		for _, r := range []*reading{once, twice, twice} {
-			for _, read := range []func(string){r.readConfig, r.readAssociation, r.readUser, r.readQOS, r.readPartition, r.readReservation, r.readNode} {
+			for _, read := range []func(string){func(text string) { r.config = tool.Config(text) }, r.readAssociation, r.readUser, r.readQOS, r.readPartition, r.readReservation, r.readNode} {
 				read(line)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"allot/cluster"
 	"allot/cluster/site"
+	"allot/queue/slurm/tool"
 )
 
 const baseSite = `
@@ -35,7 +36,7 @@ type model struct {
 
 func newModel(t testing.TB, files ...string) *model {
 	m := &model{TB: t, site: cluster.NewSite(), slurm: newReading(), records: records{}, now: time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)}
-	m.slurm.readConfig("ClusterName = test\nAccountingStorageTRES = cpu,mem,node,gres/gpu,gres/gpu:a100-40gb\nAccountingStorageEnforce = none")
+	m.slurm.config = tool.Config("ClusterName = test\nAccountingStorageTRES = cpu,mem,node,gres/gpu,gres/gpu:a100-40gb\nAccountingStorageEnforce = none")
 	m.slurm.readAssociation("root||||1|normal||||")
 	m.slurm.readPartition("PartitionName=main Nodes=n[1-3] PriorityTier=5 AllowGroups=hpc")
 	m.slurm.readPartition("PartitionName=cpu Nodes=c1 PriorityTier=1")

@@ -68,7 +68,7 @@ func read(ctx context.Context, runner tool.Runner) (*reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.readConfig(config); !isPlain(r.cluster()) {
+	if r.config = tool.Config(config); !isPlain(r.cluster()) {
 		return nil, errors.New("scontrol show config gives no ClusterName")
 	}
 	show := func(what string, columns ...string) []string {
@@ -98,21 +98,6 @@ func read(ctx context.Context, runner tool.Runner) (*reading, error) {
 		}
 	}
 	return r, cmp.Or(errs...)
-}
-
-func (r *reading) readConfig(text string) {
-	for line := range strings.Lines(text) {
-		if name, value, isPair := strings.Cut(line, "="); isPair {
-			r.config[strings.ToLower(strings.TrimSpace(name))] = orUnset(strings.TrimSpace(value))
-		}
-	}
-}
-
-func orUnset(value string) string {
-	if value == "(null)" || value == "N/A" || value == "UNLIMITED" {
-		return ""
-	}
-	return value
 }
 
 func (r *reading) readAssociation(line string) {
@@ -154,7 +139,7 @@ func settingsOf(columns, cells []string) settings {
 			factor, _ := strconv.ParseFloat(cell, 64)
 			s[usageFactor] = decimal(factor)
 		case column == string(graceTime): // it is shown as a time, and set in seconds
-			s[graceTime] = strconv.FormatInt(int64(spanOf(cell)), 10)
+			s[graceTime] = strconv.FormatInt(int64(tool.Span(cell)), 10)
 		case list(column).hasAmounts() || slices.Contains([]list{qosAccess, preempts, qosFlags}, list(column)):
 			for _, item := range split(cell) {
 				name, amount, _ := strings.Cut(item, "=")
@@ -178,20 +163,8 @@ func wholeAmount(text string) string {
 	return strconv.FormatFloat(number*math.Pow(1024, float64(power)), 'f', 0, 64)
 }
 
-// pairsOf reads one of scontrol's lines. The first of a key counts, since free text such as a comment comes last.
-func pairsOf(line string) settings {
-	pairs := settings{}
-	for word := range strings.FieldsSeq(line) {
-		name, value, isPair := strings.Cut(word, "=")
-		if _, seen := pairs[setting(name)]; isPair && !seen {
-			pairs[setting(name)] = orUnset(value)
-		}
-	}
-	return pairs
-}
-
 func (r *reading) readPartition(line string) {
-	pairs := pairsOf(line)
+	pairs := settings(tool.Pairs[setting](line))
 	name := pairs[partitionName]
 	if name == "" {
 		return
@@ -205,7 +178,7 @@ func (r *reading) readPartition(line string) {
 }
 
 func (r *reading) readReservation(line string) {
-	pairs := pairsOf(line)
+	pairs := settings(tool.Pairs[setting](line))
 	name := pairs["ReservationName"]
 	if name == "" {
 		return

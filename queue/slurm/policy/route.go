@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"allot/cluster"
+	"allot/queue/slurm/tool"
 )
 
 // Route is the terms under which a job goes to Slurm, in Slurm's names. What is empty is left to Slurm.
@@ -227,7 +228,7 @@ func (r *routing) takeSemi(g cluster.Grant) bool {
 	}
 	gpus, _ := r.needWith(func(a *cluster.Attempt) bool { return a.Grant == g.Name })
 	size, model := g.Entitled(cluster.GPUsAmong(r.Snapshot.Nodes)), r.Spec.Shape.GPUs.Model
-	hasModel := model == "" || slices.ContainsFunc(size, func(c cluster.GPUCount) bool { return sameModel(c.Model, model) })
+	hasModel := model == "" || slices.ContainsFunc(size, func(c cluster.GPUCount) bool { return c.Model.Is(model) })
 	return hasModel && gpus <= size.Total() && r.prefer(ownName(semiPrefix, g.Name))
 }
 
@@ -279,7 +280,7 @@ func (r *routing) addFundedPartitions(reserved string) {
 			continue
 		}
 		for _, name := range []string{ownName(guestPrefix, g.Name), ownName(lentPrefix, g.Name)} {
-			if p := r.slurm.things[partitionKey(name)]; p != nil && r.Spec.TimeLimit <= spanOf(p[maxTime]) && allows(p[allowQOS], r.QOS) {
+			if p := r.slurm.things[partitionKey(name)]; p != nil && r.Spec.TimeLimit <= tool.Span(p[maxTime]) && allows(p[allowQOS], r.QOS) {
 				r.Partitions = append(r.Partitions, name)
 				break
 			}

@@ -61,7 +61,7 @@ func (r *routing) fitsOn(admits func(cluster.NodeName) bool) bool {
 		}
 		own := 0
 		for _, gpu := range node.Hardware.GPUs {
-			if shape.GPUs.Model == "" || sameModel(gpu.Model, shape.GPUs.Model) {
+			if shape.GPUs.Model == "" || gpu.Model.Is(shape.GPUs.Model) {
 				own++
 			}
 		}
@@ -71,5 +71,3 @@ func (r *routing) fitsOn(admits func(cluster.NodeName) bool) bool {
 	}
 	return max(nodes, named, gpus, cores) <= 0
 }
-
-func sameModel(has, asked cluster.GPUModelName) bool { return has == asked || has.Family() == asked }

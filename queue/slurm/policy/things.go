@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"allot/cluster"
+	"allot/queue/slurm/tool"
 )
 
 type (
@@ -155,19 +156,7 @@ func timeLimit(s cluster.Span) string {
 	if s <= 0 || s >= cluster.MaxSpan {
 		return ""
 	}
-	return clockTime((s + cluster.Minute - 1) / cluster.Minute * cluster.Minute)
-}
-
-// spanOf reads what clockTime writes. Anything else is no limit.
-func spanOf(text string) cluster.Span {
-	var days, hours, minutes, seconds cluster.Span
-	if !strings.Contains(text, "-") {
-		text = "0-" + text
-	}
-	if _, err := fmt.Sscanf(text, "%d-%d:%d:%d", &days, &hours, &minutes, &seconds); err != nil {
-		return cluster.Unlimited
-	}
-	return days*cluster.Day + hours*cluster.Hour + minutes*cluster.Minute + seconds
+	return clockTime(tool.InMinutes(s))
 }
 
 // limit writes a count of which 0 is no limit.

@@ -141,7 +141,7 @@ func (w *wishes) takenDuring(k key, r cluster.Reservation) map[cluster.NodeName]
 func (w *wishes) mayReserve(r cluster.Reservation, node *cluster.Node) bool {
 	return w.slurm.nodes[node.Name] && isPlain(string(node.Name)) && slices.Contains(node.Partitions, r.Partition) &&
 		(r.Grant == "" || slices.Contains(w.site.Grants[r.Grant].Nodes, node.Name)) &&
-		(r.GPUModel == "" || slices.ContainsFunc(node.Hardware.GPUs, func(gpu cluster.GPU) bool { return sameModel(gpu.Model, r.GPUModel) }))
+		(r.GPUModel == "" || slices.ContainsFunc(node.Hardware.GPUs, func(gpu cluster.GPU) bool { return gpu.Model.Is(r.GPUModel) }))
 }
 
 // wantDrains leaves a node that Slurm has out for a reason of its own, and drains it once that has gone.
