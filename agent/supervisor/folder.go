@@ -1,6 +1,6 @@
 // Package supervisor runs each attempt in a detached process, so that it outlives the agent.
 //
-// A supervisor is started ahead of its job, in a spare folder whose lock it holds for life. The agent
+// A supervisor is started ahead of its job, in a spare folder whose lock it holds until the job has an outcome. The agent
 // writes a Spec there, renames the folder to the attempt's id and closes a pipe. The rename is
 // the commit: if the agent dies the pipe closes anyway, and the supervisor runs the job only if
 // its folder has been renamed. So at any instant an attempt either has a folder or never starts.
@@ -27,7 +27,7 @@ import (
 
 // The files in a Folder.
 const (
-	lockFile    = "lock"    // held while the supervisor lives
+	lockFile    = "lock"    // held until the supervisor has saved the outcome, or died
 	ordersFile  = "orders"  // a named pipe of Orders
 	stderrFile  = "stderr"  // the supervisor's own
 	specFile    = "spec"    // from the agent
@@ -102,14 +102,20 @@ func (f Folder) WaitFor(spec Spec) protocol.Outcome {
 		f.release(spec, mark)
 	}
 	detail := "the job's supervisor was killed, or the node restarted, so the job's result is lost"
-	said, _ := os.ReadFile(f.path(stderrFile)) // only for the message
-	if line, _, _ := bytes.Cut(said, []byte("\n")); len(line) > 0 {
-		detail = "the job's supervisor failed: " + string(line)
+	if said := f.complaint(); said != "" {
+		detail = "the job's supervisor failed: " + said
 	} else if lockErr != nil {
 		detail = "the job's spool folder is damaged: " + lockErr.Error()
 	}
 	id, _ := f.Attempt()
 	return spec.afterLoss(protocol.Outcome{Attempt: id, Cause: cluster.EndNodeFault, Detail: detail, EndedAt: time.Now().UTC()})
+}
+
+// complaint is the first line that the supervisor or its starter wrote, if any.
+func (f Folder) complaint() string {
+	said, _ := os.ReadFile(f.path(stderrFile)) // only for a message
+	line, _, _ := bytes.Cut(said, []byte("\n"))
+	return string(line)
 }
 
 func isShortage(err error) bool {

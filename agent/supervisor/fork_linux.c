@@ -68,6 +68,12 @@ static int open_now(const char *path, int flags) {
 	return file;
 }
 
+// To open a named pipe and then decline would end it for its other side.
+static int is_pipe(const char *path) {
+	struct stat about;
+	return stat(path, &about) == 0 && S_ISFIFO(about.st_mode);
+}
+
 static int has_program(char **paths) {
 	for (struct stat about; *paths; paths++)
 		if (stat(*paths, &about) == 0 && !S_ISDIR(about.st_mode) && access(*paths, X_OK) == 0) return 1;
@@ -98,6 +104,7 @@ static void become_script(struct script *s) {
 	umask(s->umask);
 	must(chdir(s->dir) == 0);
 	must(!*s->candidates || has_program(s->candidates));
+	must(!is_pipe(s->input) && !is_pipe(s->output) && !is_pipe(s->errors));
 	int writing = O_WRONLY | O_CREAT | O_APPEND | (s->append ? 0 : O_TRUNC);
 	int input = open_now(s->input, O_RDONLY);
 	int output = open_now(s->output, writing);

@@ -138,9 +138,5 @@ func (l *Launcher) retireHalf() {
 }
 
 func (l *Launcher) startSpare() (*spare, error) {
-	w, err := startWorker(l.freed, l.closing)
-	if err != nil {
-		return nil, err
-	}
-	return w.furnish(l.dir)
+	return newSpare(l.dir, func(stderr *os.File) (*worker, error) { return startWorker(stderr, l.freed, l.closing) })
 }

@@ -2,12 +2,15 @@ package supervisor
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"allot/agent/hooks"
 	"allot/agent/protocol"
@@ -26,7 +29,7 @@ type lone struct {
 func newLone(t *testing.T) *lone {
 	l := &lone{t: t, home: t.TempDir(), freed: make(chan *worker)}
 	var err error
-	l.worker, err = startWorker(l.freed, t.Context().Done())
+	l.worker, err = startWorker(os.Stderr, l.freed, t.Context().Done())
 	must(t, err)
 	t.Cleanup(l.worker.dismiss)
 	return l
@@ -90,7 +93,10 @@ func TestASupervisorThatMayHoldSomethingOfItsJobEnds(t *testing.T) {
 		"a starter":   func(s *Spec) { s.Launch.Stdout = "~/new/out" },
 		"a bad start": func(s *Spec) { s.Launch.WorkDir = "/nowhere" },
 		"an epilog":   func(s *Spec) { s.Scripts = hooks.Around{Epilog: hooks.Script{Path: "/bin/true"}} },
-		"a stop":      func(s *Spec) { s.Launch.Script += "; kill $PPID; sleep 300" },
+		"a new weight": func(s *Spec) {
+			s.Launch.Script += "; until [ ! -e /proc/self/autogroup ] || echo 5 >/proc/self/autogroup; do sleep .1; done; [ -e /proc/self/autogroup ] || kill $PPID"
+		},
+		"a stop": func(s *Spec) { s.Launch.Script += "; kill $PPID; sleep 300" },
 	} {
 		l := newLone(t)
 		spec := specIn(l.home, "true")
@@ -122,6 +128,44 @@ func TestAStopDuringTheStartLeavesNothing(t *testing.T) {
 		if left := findProcesses(folder.tag(spec).carriedBy); outcome.Cause != cluster.EndKilled || len(left)+len(scratch) > 0 {
 			t.Fatalf("ended as %+v, and left %v and %v", outcome, left, scratch)
 		}
+	}
+}
+
+func TestAStarterThatCannotLoadIsTheNodesFault(t *testing.T) {
+	t.Parallel()
+	l := newLone(t)
+	l.launch(specIn(l.home, "echo $PPID")).Wait()
+	pid, err := strconv.Atoi(strings.TrimSpace(outputIn(l.home)))
+	if err != nil || !l.asksForMore() {
+		t.Fatalf("the first job wrote %q", outputIn(l.home))
+	}
+	must(t, unix.Prlimit(pid, unix.RLIMIT_STACK, &unix.Rlimit{Cur: 4096, Max: 4096}, nil))
+	spec := specIn(l.home, "true")
+	spec.Launch.LoginEnv = true
+	if outcome := l.launch(spec).Wait(); outcome.Cause != cluster.EndNodeFault || !strings.Contains(outcome.Detail, "starter") {
+		t.Errorf("ended as %+v", outcome)
+	}
+}
+
+func TestANamedPipeIsOpenedOnce(t *testing.T) {
+	t.Parallel()
+	l := newLone(t)
+	path := filepath.Join(l.home, "out")
+	must(t, unix.Mkfifo(path, 0o600))
+	pipe, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	must(t, err)
+	defer pipe.Close()
+	opens, err := unix.InotifyInit1(unix.IN_CLOEXEC)
+	must(t, err)
+	defer unix.Close(opens)
+	_, err = unix.InotifyAddWatch(opens, path, unix.IN_OPEN|unix.IN_CLOSE) // closes keep two opens from being merged
+	must(t, err)
+	spec := specIn(l.home, "echo through")
+	spec.Launch.Stderr = "~/new/errors"
+	l.launch(spec).Wait()
+	size, err := unix.Read(opens, make([]byte, 1024))
+	if text, _ := io.ReadAll(pipe); err != nil || size != 2*unix.SizeofInotifyEvent || string(text) != "through\n" {
+		t.Errorf("read %q, after %d opens and closes (%v)", text, size/unix.SizeofInotifyEvent, err)
 	}
 }
 

@@ -10,9 +10,11 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"allot/agent/jobenv"
 	"allot/agent/protocol"
 )
 
@@ -29,6 +31,9 @@ const (
 
 // outcomeSpace is reserved before a job starts, so that one which fills the disk can still be reported.
 const outcomeSpace = 4096
+
+// accountMemory is how long a change to an account can take to reach jobs. It spares the user database a burst of them.
+const accountMemory = 5 * time.Second
 
 // Main is a supervisor's whole life. It returns the exit code.
 func Main() int {
@@ -49,12 +54,13 @@ func supervise() error {
 		return err
 	}
 	warmUp()
+	accounts, session := &jobenv.Memory{Lasts: accountMemory}, sessionState()
 	for {
 		_, files, err := receiveFiles(line, len(furniture{}))
 		if err != nil || len(files) != len(furniture{}) {
 			return nil //nolint:nilerr // the agent has gone, or has supervisors enough
 		}
-		if again, err := occupy(told, furniture(files)); !again || told.Err() != nil {
+		if again, err := occupy(told, furniture(files), accounts); !again || told.Err() != nil || sessionState() != session {
 			return err
 		}
 		closeAll(files)
@@ -65,7 +71,7 @@ func supervise() error {
 }
 
 // occupy waits in a spare folder, and runs the job that it gets. It reports whether this process is fit for another.
-func occupy(told context.Context, files furniture) (again bool, _ error) {
+func occupy(told context.Context, files furniture, accounts *jobenv.Memory) (again bool, _ error) {
 	if err := errors.Join(unix.Dup2(int(files[ownStderr].Fd()), syscall.Stderr), files[folderItself].Chdir(), adoptOrphans()); err != nil {
 		return false, fmt.Errorf("moving into its folder: %w", err)
 	}
@@ -100,12 +106,13 @@ func occupy(told context.Context, files furniture) (again bool, _ error) {
 	}
 	orders, stopListening := listen(told, files[ordersPipe])
 	defer stopListening()
-	r := newRun(folder, spec, orders, door)
+	r := newRun(folder, spec, orders, door, accounts)
 	outcome := r.betweenScripts()
 	outcome.Attempt = id
 	if err := publish(report, outcome); err != nil {
 		return false, fmt.Errorf("saving the job's result: %w", err)
 	}
+	defer r.stderr.Close()                        // last, since that can hang on a network mount
 	return r.leftNothing, files[heldLock].Close() // the agent need not wait for this process to exit
 }
 

@@ -32,9 +32,9 @@ func (s *start) isPlain() bool {
 }
 
 // forkPlain returns errDeclined if it has left no trace, so that a starter can try instead. Only a starter explains failures.
-func (s *start) forkPlain(ctx context.Context) (pid int, _ handover, _ error) {
+func (s *start) forkPlain(ctx context.Context, accounts *jobenv.Memory) (pid int, _ handover, _ error) {
 	found := make(chan error, 1)
-	go func() { found <- s.findAccount() }()
+	go func() { found <- s.findAccountIn(accounts) }()
 	select {
 	case <-ctx.Done():
 		return 0, handover{}, ctx.Err()

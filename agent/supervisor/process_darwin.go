@@ -17,6 +17,8 @@ func adoptOrphans() error { return nil }
 
 func exposeToOOMKiller() {}
 
+func sessionState() string { return "" }
+
 func isStray(p process, t tag) bool {
 	session, err := unix.Getsid(p.pid)
 	return err == nil && session == os.Getpid() || t.carriedBy(p)

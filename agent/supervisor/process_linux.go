@@ -20,6 +20,12 @@ func exposeToOOMKiller() {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0) // only lowering it can be refused
 }
 
+// sessionState is what a job can change for all of its supervisor's session: the scheduler's weight for it.
+func sessionState() string {
+	state, _ := os.ReadFile("/proc/self/autogroup") // a kernel may have none
+	return string(state)
+}
+
 func isStray(process, tag) bool { return false }
 
 // ownProgram stays this very binary when an upgrade replaces the file.

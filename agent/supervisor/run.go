@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"allot/agent/cgroup"
+	"allot/agent/jobenv"
 	"allot/agent/protocol"
 	"allot/cluster"
 )
@@ -24,21 +25,23 @@ const (
 
 // run is one attempt, from its spec to its outcome.
 type run struct {
-	folder Folder
-	spec   Spec
-	launch *protocol.Launch
-	tag    tag
-	group  cgroup.Group
-	door   *door
+	folder   Folder
+	spec     Spec
+	launch   *protocol.Launch
+	tag      tag
+	group    cgroup.Group
+	door     *door
+	accounts *jobenv.Memory
 	inbox
-	began time.Time
+	began  time.Time
+	stderr *os.File // the job's, once it has started
 	// leftNothing is set if nothing of this job can remain in the supervisor: no relay, helper or child.
 	leftNothing bool
 }
 
-func newRun(folder Folder, spec Spec, orders inbox, door *door) *run {
+func newRun(folder Folder, spec Spec, orders inbox, door *door, accounts *jobenv.Memory) *run {
 	mark := folder.tag(spec)
-	return &run{folder: folder, spec: spec, launch: spec.Launch, tag: mark, group: spec.cgroup(mark), door: door, inbox: orders, began: time.Now()}
+	return &run{folder: folder, spec: spec, launch: spec.Launch, tag: mark, group: spec.cgroup(mark), door: door, accounts: accounts, inbox: orders, began: time.Now()}
 }
 
 // complete returns when every process of the job is gone, and its cgroup and scratch folder too.
@@ -46,7 +49,7 @@ func (r *run) complete() protocol.Outcome {
 	script, files, outcome, started := r.startUnlessStopped()
 	family := watchFamily(script, r.tag)
 	if started {
-		defer files.stderr.Close()
+		r.stderr = files.stderr
 		for _, listener := range files.listeners {
 			go relay(listener)
 		}
@@ -98,7 +101,7 @@ func (r *run) startUnlessStopped() (script int, files handover, _ protocol.Outco
 	order := r.startOrder()
 	go func() {
 		var err error
-		script, files, err = startScript(ctx, order)
+		script, files, err = startScript(ctx, order, r.accounts)
 		result <- err
 	}()
 	var why stop

@@ -25,7 +25,7 @@ type spare struct {
 }
 
 // startWorker sends the worker to freed whenever it is done with a job and can take another.
-func startWorker(freed chan<- *worker, closing <-chan struct{}) (*worker, error) {
+func startWorker(stderr *os.File, freed chan<- *worker, closing <-chan struct{}) (*worker, error) {
 	program, err := ownProgram()
 	if err != nil {
 		return nil, err
@@ -37,11 +37,11 @@ func startWorker(freed chan<- *worker, closing <-chan struct{}) (*worker, error)
 	defer theirs.Close()
 	process := &exec.Cmd{
 		Path: program, Args: []string{Name}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
-		ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Stderr: stderr, ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := process.Start(); err != nil {
 		_ = line.Close()
-		return nil, fmt.Errorf("starting a supervisor: %w", err)
+		return nil, err
 	}
 	w := &worker{line: line, exited: make(chan struct{})}
 	go func() {
@@ -68,16 +68,34 @@ func (w *worker) dismiss() { _ = w.line.Close() }
 
 // furnish gives the worker a new spare folder in dir, or dismisses it.
 func (w *worker) furnish(dir string) (*spare, error) {
-	s := &spare{worker: w}
-	if err := s.makeFolder(dir); err != nil {
+	s, err := newSpare(dir, func(*os.File) (*worker, error) { return w, nil })
+	if err != nil {
+		w.dismiss()
+	}
+	return s, err
+}
+
+// newSpare makes a folder in dir, for a worker that may be started with that folder's stderr.
+func newSpare(dir string, occupant func(stderr *os.File) (*worker, error)) (*spare, error) {
+	var s spare
+	var files furniture
+	defer closeAll(files[:])
+	err := s.makeFolder(dir, &files)
+	if err == nil {
+		s.worker, err = occupant(files[ownStderr])
+	}
+	if err == nil {
+		_, _, err = s.line.WriteMsgUnix([]byte{readyMark}, rightsTo(files[:]...), nil)
+	}
+	if err != nil {
 		s.discard()
 		return nil, fmt.Errorf("starting a supervisor: %w", err)
 	}
-	return s, nil
+	return &s, nil
 }
 
-// makeFolder passes the lock on already held, so that the folder is never unlocked while its supervisor lives.
-func (s *spare) makeFolder(dir string) error {
+// makeFolder takes the lock that is passed on, so that the folder is never unlocked before its supervisor lets go.
+func (s *spare) makeFolder(dir string, files *furniture) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -89,8 +107,6 @@ func (s *spare) makeFolder(dir string) error {
 	if err := syscall.Mkfifo(s.folder.path(ordersFile), 0o600); err != nil {
 		return fmt.Errorf("making a named pipe in %s: %w", s.folder, err)
 	}
-	var files furniture
-	defer closeAll(files[:])
 	if files[folderItself], err = os.Open(path); err != nil {
 		return err
 	}
@@ -103,15 +119,14 @@ func (s *spare) makeFolder(dir string) error {
 	if err := syscall.Flock(int(files[heldLock].Fd()), syscall.LOCK_EX); err != nil {
 		return fmt.Errorf("locking %s: %w", files[heldLock].Name(), err)
 	}
-	if files[wakePipe], s.release, err = os.Pipe(); err != nil {
-		return err
-	}
-	_, _, err = s.line.WriteMsgUnix([]byte{readyMark}, rightsTo(files[:]...), nil)
+	files[wakePipe], s.release, err = os.Pipe()
 	return err
 }
 
 func (s *spare) discard() {
-	s.dismiss()
+	if s.worker != nil {
+		s.dismiss()
+	}
 	_ = s.release.Close()
 	_ = os.RemoveAll(string(s.folder)) // the next agent empties the folder anyway
 }

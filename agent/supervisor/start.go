@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -57,6 +58,9 @@ func StarterMain() int {
 	var order startOrder
 	if json.NewDecoder(socket).Decode(&order) != nil {
 		return 0 // its supervisor has given up
+	}
+	if _, err := socket.Write([]byte{loadedMark}); err != nil {
+		return 0
 	}
 	s := newStart(order)
 	s.tag.passOn()
@@ -108,8 +112,10 @@ const maxDetail = 2000
 
 func shorten(text string, limit int) string { return text[:min(len(text), limit)] }
 
-func (s *start) findAccount() (err error) {
-	s.account, err = s.spec.Accounts.For(s.launch.UnixAccount)
+func (s *start) findAccount() error { return s.findAccountIn(new(jobenv.Memory)) }
+
+func (s *start) findAccountIn(memory *jobenv.Memory) (err error) {
+	s.account, err = memory.For(s.spec.Accounts, s.launch.UnixAccount, time.Now())
 	if err != nil && cluster.KindOf(err) != cluster.KindInternal {
 		return faultf(err, "cannot run a job for %s", s.launch.Job.User).of(cluster.FaultAccount)
 	}

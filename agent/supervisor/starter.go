@@ -9,19 +9,22 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 
+	"allot/agent/jobenv"
 	"allot/agent/protocol"
 )
 
 // StarterName is argv[0] of a starter.
 const StarterName = "allot-starter"
 
-// A starter finds its socket at this descriptor. It reads a startOrder there. It answers with
+// A starter finds its socket at this descriptor. It reads a startOrder there. It answers with loadedMark, later with
 // readyMark and the handover's files, and then with nothing if it became the script. A failure is an Outcome.
 // A plainScript's child needs no order, and its only failure is declineMark.
 const (
 	socketDescriptor = 3
+	loadedMark       = '.'
 	readyMark        = '!'
 	declineMark      = '?'
 )
@@ -61,9 +64,9 @@ func (r *refusal) Error() string { return r.Detail }
 
 // startScript returns once the script runs, or has failed to. The id is of the child that became it or tried, or 0.
 // When ctx ends it returns soon, and a script that has not yet started never does.
-func startScript(ctx context.Context, order startOrder) (pid int, _ handover, _ error) {
+func startScript(ctx context.Context, order startOrder, accounts *jobenv.Memory) (pid int, _ handover, _ error) {
 	if s := newStart(order); s.isPlain() {
-		if pid, files, err := s.forkPlain(ctx); !errors.Is(err, errDeclined) {
+		if pid, files, err := s.forkPlain(ctx, accounts); !errors.Is(err, errDeclined) {
 			files.plain = true
 			return pid, files, err
 		}
@@ -72,7 +75,9 @@ func startScript(ctx context.Context, order startOrder) (pid int, _ handover, _ 
 	if err != nil {
 		return 0, handover{}, fmt.Errorf("starting a starter: %w", err)
 	}
-	go func() { _ = json.NewEncoder(child.socket).Encode(order) }() // await finds a starter that has gone
+	if !child.takes(ctx, order) { // nothing of the job's has run, so that is the node's fault
+		return child.pid, handover{}, errors.New(strings.TrimSuffix("its starter did not load: "+order.Folder.complaint(), ": "))
+	}
 	files, err := child.await(ctx)
 	return child.pid, files, err
 }
@@ -101,6 +106,16 @@ func execStarter(socket *os.File) (int, error) {
 	return syscall.ForkExec(program, []string{StarterName}, &syscall.ProcAttr{
 		Dir: "/", Env: os.Environ(), Files: []uintptr{nothing, nothing, os.Stderr.Fd(), socket.Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
+}
+
+// takes reports whether the starter has read its order.
+func (s *starter) takes(ctx context.Context, order startOrder) bool {
+	defer context.AfterFunc(ctx, s.cutOff)()
+	err := json.NewEncoder(s.socket).Encode(order)
+	if err == nil {
+		_, err = s.socket.Read(make([]byte, 1))
+	}
+	return err == nil
 }
 
 // await returns once the starter has become the script, or has failed to.

@@ -12,9 +12,10 @@ mkdir -p dist
 tar --owner=0 --group=0 --sort=name -C "$work" -czf "dist/$name.tar.gz" "$name"
 
 # In Debian's order 1.0.0~rc1 comes before 1.0.0, and a build without a tag before every release.
+# Such builds are in the order of their counts of commits.
 case $version in
   [0-9]*.*) version=$(echo "$version" | sed -E 's/-(alpha|beta|rc)/~\1/; s/-/+/g') ;;
-  *) version=0~$(echo "$version" | tr - +) ;;
+  *) version=0~$(git rev-list --count HEAD 2>/dev/null || echo 0)+$(echo "$version" | tr - +) ;;
 esac
 root=$work/root architecture=$(dpkg --print-architecture)
 mkdir -p "$root/DEBIAN" "$root/etc/allot"
