@@ -96,7 +96,7 @@ func (b *bench) latency(ctx context.Context) error {
 
 // timeShortJobs lasts from before the first is submitted until all have run and the queue is empty.
 func (s scheduler) timeShortJobs(ctx context.Context, count int, asArray bool) (time.Duration, error) {
-	if err := os.WriteFile(s.file("done"), nil, 0o644); err != nil {
+	if err := os.RemoveAll(s.file("done")); err != nil {
 		return 0, err
 	}
 	commands, options := count, []string(nil)
@@ -111,6 +111,9 @@ func (s scheduler) timeShortJobs(ctx context.Context, count int, asArray bool) (
 	ran, grewAt := 0, time.Now()
 	look := func() (bool, error) {
 		proof, err := os.ReadFile(s.file("done"))
+		if errors.Is(err, fs.ErrNotExist) { // the first job makes it
+			err = nil
+		}
 		if len(proof) > ran {
 			ran, grewAt = len(proof), time.Now()
 		}

@@ -8,10 +8,10 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/user"
 	"strings"
 	"time"
 
+	"allot/agent/jobenv"
 	"allot/cluster"
 	"allot/cmd/allot/client"
 	"allot/handlers/api/wire"
@@ -91,13 +91,27 @@ func (s *server) awaitTotals(ctx context.Context, what string, hold func(wire.To
 	})
 }
 
+// prepareAccount returns a folder for jobs. Root's agents look each job's account up and become it, as at a real site.
+func (s *server) prepareAccount(ctx context.Context) (folder, error) {
+	jobs := folder{s.file("jobs"), s.env}
+	if err := os.Mkdir(jobs.path, 0o755); err != nil || os.Geteuid() != 0 {
+		return jobs, err
+	}
+	account, err := jobenv.LookUp("nobody")
+	if err != nil {
+		return jobs, err
+	}
+	_, err = s.api.ApplySite(ctx, fmt.Sprintf("[[user]]\nname = \"admin\"\nunix_account = %q\n", account.Name), false)
+	return jobs, errors.Join(err, os.Chown(jobs.path, account.UID, account.GID))
+}
+
 // withAllot is allot's side of a comparison: a server and two real agents, which offer what Slurm's two nodes do.
 func (b *bench) withAllot(ctx context.Context, use func(scheduler, *server) error) error {
-	self, err := user.Current()
-	if err != nil {
-		return err
-	}
 	return b.withServer(ctx, func(s *server) error {
+		jobs, err := s.prepareAccount(ctx)
+		if err != nil {
+			return err
+		}
 		var agents []*daemon
 		for _, node := range []string{"node1", "node2"} {
 			token, err := s.api.IssueNodeToken(ctx, wire.ForNode{Name: cluster.NodeName(node)})
@@ -108,20 +122,20 @@ func (b *bench) withAllot(ctx context.Context, use func(scheduler, *server) erro
 				return err
 			}
 			agent, err := s.start(node, s.binary, "agent", "--server", s.url, "--token-file", node+".token", "--data", s.file(node),
-				"--run-as", self.Username, "--cores", "32", "--mem", "256000M", "--simulate-gpus", "a100-40gb:4")
+				"--cores", "32", "--mem", "256000M", "--simulate-gpus", "a100-40gb:4")
 			if err != nil {
 				return err
 			}
 			defer agent.stop()
 			agents = append(agents, agent)
 		}
-		err := await(ctx, "the agents", 20*time.Millisecond, func() (bool, error) {
+		err = await(ctx, "the agents", 20*time.Millisecond, func() (bool, error) {
 			totals, err := s.api.Totals(ctx)
 			return totals.NodesUp == len(agents), errors.Join(err, agents[0].checkAlive(), agents[1].checkAlive())
 		})
 		if err != nil {
 			return err
 		}
-		return use(scheduler{s.folder, []string{s.binary}}, s)
+		return use(scheduler{jobs, []string{s.binary}}, s)
 	})
 }
