@@ -41,6 +41,9 @@ func newRig(t testing.TB) *rig {
 		if name == "sacct" { // its delimiter is new each time
 			script = "#!/bin/sh\nfor a; do case $a in --delimiter=*) exec sed \"s/|/${a#*=}/g\" \"$0.says\";; esac; done\n"
 		}
+		if name == "squeue" {
+			script = "#!/bin/sh\ncase $* in *--array*) exec cat \"$0-array.says\";; esac; exec cat \"$0.says\"\n"
+		}
 		r.ok(os.WriteFile(filepath.Join(r.dir, name), []byte(script), 0o700))
 		r.says(name)
 	}
@@ -127,12 +130,14 @@ func run(id, from, until int) cells {
 	return cells{"JobIDRaw": strconv.Itoa(id), "JobID": strconv.Itoa(id), "Start": at(from), "End": at(until), "Suspended": "00:00:00"}
 }
 
-func (r *rig) queueIs(jobs ...cells) {
+func (r *rig) queueIs(jobs ...cells) { r.listingIs("squeue", jobs...) }
+
+func (r *rig) listingIs(command string, jobs ...cells) {
 	lines := make([]string, len(jobs))
 	for i, job := range jobs {
 		lines[i] = job.join(listedFields, usualListed, r.delimiter)
 	}
-	r.says("squeue", lines...)
+	r.says(command, lines...)
 }
 
 // lists has the back end poll a queue.

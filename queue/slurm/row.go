@@ -113,9 +113,14 @@ func (r *row) topID() cluster.JobID {
 	return r.id
 }
 
+func namesHold(reason string) bool {
+	reason = strings.ToLower(reason)
+	return strings.Contains(reason, "held") || strings.Contains(reason, "hold")
+}
+
 func (r *row) hold() cluster.Hold {
 	switch reason := strings.ToLower(r.reason); {
-	case r.state.jobState() != cluster.Pending || !strings.Contains(reason, "held") && !strings.Contains(reason, "hold") || r.priority != 0:
+	case r.state.jobState() != cluster.Pending || !namesHold(reason) || r.priority != 0:
 		return cluster.NotHeld
 	case strings.Contains(reason, "admin"):
 		return cluster.HeldByTechstaff

@@ -52,9 +52,14 @@ func (b *Backend) listJobs(ctx context.Context) (string, error) {
 	// The format goes by the environment, which other accounts cannot read, so the delimiter stays unknown.
 	// The other variable keeps 22.05 from folding a held task into its array's line. Later releases lack its option.
 	runner := b.options.Runner.With("SQUEUE_FORMAT2="+formatOf(listedFields, b.delimiter), "SQUEUE_ARRAY_UNIQUE=1").Expecting(b.listingBytes)
-	output, err := runner.Run(ctx, "squeue", "--all", "--local", "--noheader", "--noconvert", "--states=all", "--sort=i")
-	b.listingBytes = len(output)
-	return output, err
+	options := []string{"--all", "--local", "--noheader", "--noconvert", "--states=all", "--sort=i"}
+	output, err := runner.Run(ctx, "squeue", options...)
+	if b.listingBytes = len(output); err != nil {
+		return output, err
+	}
+	return unfoldHolds(output, b.delimiter, func(arrays []string) (string, error) {
+		return runner.Expecting(0).Run(ctx, "squeue", append(options, "--array", "--jobs="+strings.Join(arrays, ","))...)
+	})
 }
 
 // line is one of squeue's, known by the hash of all but its rank.

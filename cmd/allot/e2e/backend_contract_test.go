@@ -76,6 +76,7 @@ func TestBothBackEndsKeepTheContract(t *testing.T) {
 			run := sharing(t, start(t))
 			run("nodes", contractNodes)
 			run("a job as it was written", contractScript)
+			run("a chosen environment", contractEnvironment)
 			run("a failure", contractFailure)
 			run("one job for one key", contractOnce)
 			run("hold, edit and release", contractHold)
@@ -109,6 +110,17 @@ func contractScript(t *testing.T, s *site) {
 	want := "#SBATCH stays\n" + name + "/2/7\n8/one two/" + s.Home + "\n"
 	if s.prints(want, "logs", id); s.readFile("logs/"+id+".out") != want {
 		t.Error("the log is not in the file that the script named")
+	}
+}
+
+func contractEnvironment(t *testing.T, s *site) {
+	for export, want := range map[string]string{"ALL,GIVEN=2": "1/2/\n", "GIVEN=2": "/2/\n", "NONE": "//\n"} {
+		submit := s.command("submit", "--parsable", "--export="+export, "--wrap", `echo "$SEED/$GIVEN/$SLURM_TIME_FORMAT"; printenv HOME USER PATH >/dev/null`)
+		id := strings.TrimSpace(finish(withEnv(submit, "SEED=1")).Stdout)
+		s.comesTo(id, cluster.Completed)
+		if got := s.must("logs", id); !strings.HasSuffix("\n"+got, "\n"+want) {
+			t.Errorf("with --export=%s the job saw %q, want %q", export, got, want)
+		}
 	}
 }
 

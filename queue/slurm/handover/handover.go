@@ -119,7 +119,8 @@ func (j Job) submit(ctx context.Context) ([]byte, error) {
 		syscall.Umask(int(*j.Umask))
 	}
 	workDir := expand(j.WorkDir)
-	args := slices.Concat(texts(j.Flags), []string{"--export-file=" + env, "--chdir=" + workDir})
+	// Without --export=ALL, Slurm 26.05 ignores the file. Nothing of this process's environment is added by it.
+	args := slices.Concat(texts(j.Flags), []string{"--export=ALL", "--export-file=" + env, "--chdir=" + workDir})
 	if j.LoginEnv {
 		args = append(args, "--get-user-env")
 	}

@@ -142,7 +142,8 @@ func (r *rig) reportsDrift() {
 	r.trust("propose")
 	r.want(r.plan().Changes, []cluster.MirrorChange{})
 	r.want(r.sacctmgr("show association Account=physics User= format=Share,GrpTRES"), "30|cpu=400")
-	r.want(r.sacctmgr("show association User=man,games,daemon Account=chem,lhc format=User,MaxJobs"), "daemon|50\ngames|\nman|")
+	limits := strings.Fields(r.sacctmgr("show association User=man,games,daemon Account=chem,lhc format=User,MaxJobs"))
+	r.want(slices.Sorted(slices.Values(limits)), []string{"daemon|50", "games|", "man|"}) // releases differ in the order
 
 	r.ok(r.RemoveMember(r.t.Context(), r.admin, "chem:dft", "sys"))
 	r.apply()
