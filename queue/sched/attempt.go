@@ -137,7 +137,8 @@ func (s *Scheduler) Finish(now time.Time, node cluster.NodeName, outcome cluster
 }
 
 // longestLaunch is how much longer than its run an attempt may last on record: the launch's way to the node.
-const longestLaunch = time.Minute
+// It is less than the least step of the clock that the queue notices.
+const longestLaunch = 5 * time.Second
 
 // endOf takes the node's word for when an attempt ended, unless its running time shows that a clock is off or has been set.
 // After the server's was set back, the end can be later than now.

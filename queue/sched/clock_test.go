@@ -15,6 +15,7 @@ func TestAnAttemptLastsAsLongAsItRanWhateverTheClocksSay(t *testing.T) {
 		"the node's is ahead":   {0, time.Hour, ran + launch},
 		"the server's set back": {-time.Hour, 0, ran},
 		"both are set back":     {-time.Hour, -time.Hour, ran},
+		"both gain ten seconds": {10 * time.Second, 10 * time.Second, ran},
 		"both are set forward":  {time.Hour, time.Hour, ran},
 	} {
 		for _, hosts := range [][]string{{"n1"}, {"n1", "n2"}} {

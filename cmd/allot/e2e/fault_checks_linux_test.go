@@ -199,20 +199,22 @@ func (e evidence) clashes() (b breaches) {
 	return b
 }
 
-// wrongCharges holds each charge between what the script timed and the length of the whole run, and their sum to the account's.
+// wrongCharges holds each charge to what the script timed, or else to the length of the whole run, and their sum to the account's.
 func (e evidence) wrongCharges() (b breaches) {
-	const tick = 0.02 // of the uptime, at both ends
+	const tick = 0.02   // of the uptime, at both ends
+	const overhead = 20 // seconds around a script on a busy machine, and less than the least step of the clock
 	var sum float64
 	for run, attempt := range e.attempts {
 		sum += attempt.Charge
-		paidFor, timed := attempt.Charge/attempt.ChargePerHour*3600, 0.0
+		paidFor, timed, most := attempt.Charge/attempt.ChargePerHour*3600, 0.0, e.lasted
 		if events := e.logged[run]; len(events["end"]) > 0 {
 			timed = events["end"][0] - events["start"][0]
+			most = min(most, timed+overhead)
 		}
 		if attempt.State == cluster.NodeFail {
 			b.addIf(attempt.Charge != 0, "%+v was lost to the system, and charged", run)
 		} else {
-			b.addIf(!(timed-tick <= paidFor && paidFor <= e.lasted), "%+v ran for %.2f s, and paid for %.2f s", run, timed, paidFor)
+			b.addIf(!(timed-tick <= paidFor && paidFor <= most), "%+v ran for %.2f s, and paid for %.2f s", run, timed, paidFor)
 		}
 	}
 	b.addIf(math.Abs(sum-e.used) > 1e-9*sum, "the attempts cost %g hours, and the account has used %g", sum, e.used)
