@@ -23,7 +23,7 @@ func (p plainScript) fork(socket *os.File) (int, error) {
 		groups[i] = C.gid_t(group)
 	}
 	memory.Pin(&groups[0])
-	script := C.struct_script{
+	script := &C.struct_script{
 		socket: C.int(socket.Fd()), tag: C.rlim_t(p.tag), cgroup_doors: memory.list(p.cgroupDoors),
 		changes_account: cBool(!p.account.IsSelf()), uid: C.uid_t(p.account.UID), gid: C.gid_t(p.account.GID),
 		groups: &groups[0], group_count: C.int(len(p.account.Groups)),
@@ -34,7 +34,7 @@ func (p plainScript) fork(socket *os.File) (int, error) {
 	if memory.err != nil {
 		return 0, memory.err
 	}
-	pid, err := C.fork_script(&script)
+	pid, err := C.fork_script(script)
 	if pid < 0 {
 		return 0, err
 	}

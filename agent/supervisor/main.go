@@ -56,17 +56,15 @@ func supervise() error {
 	warmUp()
 	accounts, session := &jobenv.Memory{Lasts: accountMemory}, sessionState()
 	for {
-		_, files, err := receiveFiles(line, len(furniture{}))
-		if err != nil || len(files) != len(furniture{}) {
-			return nil //nolint:nilerr // the agent has gone, or has supervisors enough
+		_, files, _ := receiveFiles(line, len(furniture{}))
+		if len(files) != len(furniture{}) {
+			return nil // the agent has gone, or has supervisors enough
 		}
 		if again, err := occupy(told, furniture(files), accounts); !again || told.Err() != nil || sessionState() != session {
 			return err
 		}
 		closeAll(files)
-		if _, err := line.Write([]byte{readyMark}); err != nil {
-			return nil //nolint:nilerr // the same
-		}
+		_, _ = line.Write([]byte{readyMark}) // the next read finds an agent that has gone
 	}
 }
 
@@ -87,11 +85,11 @@ func occupy(told context.Context, files furniture, accounts *jobenv.Memory) (aga
 		return false, nil
 	}
 
-	dir, err := syscall.Getwd()
+	dir, _ := syscall.Getwd() // empty if the agent has removed the folder
 	folder := Folder(dir)
 	id, claimed := folder.Attempt()
-	if err != nil || !claimed {
-		return false, nil //nolint:nilerr // a spare whose agent has gone, or has removed it
+	if !claimed {
+		return false, nil // a spare whose agent has gone, or has let it go
 	}
 	spec, err := folder.Spec()
 	if err != nil {
