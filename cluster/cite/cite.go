@@ -68,7 +68,11 @@ func readLine(line string) ([]cluster.ResearchOutput, *cluster.Error) {
 	var found []cluster.ResearchOutput
 	take := func(pattern *regexp.Regexp, read func(match []string) cluster.ResearchOutput) {
 		line = pattern.ReplaceAllStringFunc(line, func(match string) string {
-			found = append(found, read(pattern.FindStringSubmatch(match)))
+			output := read(pattern.FindStringSubmatch(match))
+			if pattern == p.doi && output.DOI == "" {
+				return match
+			}
+			found = append(found, output)
 			return ""
 		})
 	}
@@ -112,11 +116,16 @@ func withDOI(doi cluster.DOI) cluster.ResearchOutput {
 	return output
 }
 
+// cleanDOI is empty if only punctuation follows the registrant.
 func cleanDOI(text string) cluster.DOI {
 	if plain, err := url.PathUnescape(text); err == nil && utf8.ValidString(plain) {
 		text = plain
 	}
-	return cluster.DOI(strings.ToLower(trimEnd(text)))
+	text = trimEnd(text)
+	if _, suffix, _ := strings.Cut(text, "/"); suffix == "" {
+		return ""
+	}
+	return cluster.DOI(strings.ToLower(text))
 }
 
 // trimEnd drops the punctuation of the sentence around an address. A DOI may hold brackets of its own.

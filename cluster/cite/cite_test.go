@@ -119,6 +119,7 @@ func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 		"@article{a, title {x}}":                                `has "title" where a field`,
 		"@article{a, year=2026}":                                "has no title, doi or url",
 		"10.1000/1\n10.1000":                                    `line 2: "10.1000" is not a whole DOI`,
+		"10.1000/,":                                             `line 1: "10.1000/" is not a whole DOI`,
 		"One 10.1000/1 and two 10.1000/2":                       "several DOIs",
 		"M\xfcller":                                             "not UTF-8",
 		many.String():                                           "at most 500 outputs",
