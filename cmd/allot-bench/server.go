@@ -112,6 +112,10 @@ func (b *bench) withAllot(ctx context.Context, use func(scheduler, *server) erro
 		if err != nil {
 			return err
 		}
+		installed := s.file("allot") // jobs must be able to reach their agent's program, and a checkout may be private
+		if _, err := s.run(ctx, "install", s.binary, installed); err != nil {
+			return err
+		}
 		var agents []*daemon
 		for _, node := range []string{"node1", "node2"} {
 			token, err := s.api.IssueNodeToken(ctx, wire.ForNode{Name: cluster.NodeName(node)})
@@ -121,7 +125,7 @@ func (b *bench) withAllot(ctx context.Context, use func(scheduler, *server) erro
 			if err := os.WriteFile(s.file(node+".token"), []byte(token), 0o600); err != nil {
 				return err
 			}
-			agent, err := s.start(node, s.binary, "agent", "--server", s.url, "--token-file", node+".token", "--data", s.file(node),
+			agent, err := s.start(node, installed, "agent", "--server", s.url, "--token-file", node+".token", "--data", s.file(node),
 				"--cores", "32", "--mem", "256000M", "--simulate-gpus", "a100-40gb:4")
 			if err != nil {
 				return err
