@@ -56,7 +56,8 @@ func (c Config) RunsOthers() bool {
 func (a *agent) confine() error {
 	a.MinUID, a.MaxProcesses = cmp.Or(a.MinUID, DefaultMinUID), min(cmp.Or(a.MaxProcesses, DefaultMaxProcesses), maxProcesses)
 	a.KillPatience, a.lookAgain = cmp.Or(a.KillPatience, defaultKillPatience), make(chan struct{}, 1)
-	if a.readers.memory.Lasts = accountMemory; a.TelemetryOnly {
+	a.readers.memory.Lasts = accountMemory
+	if a.TelemetryOnly {
 		return a.onlyRead()
 	}
 	for _, step := range []func() error{a.chooseAccounts, a.checkEndpoints, a.prepareFolders} {

@@ -206,7 +206,7 @@ func (m room) overspending(cost float64, balance Balance, thisYear cluster.Year)
 	zone := m.site.Settings.Zone
 	for year := cluster.YearOf(m.period.From, zone); year.Period(zone).From.Before(m.period.Until); year++ {
 		whole := year.Period(zone)
-		within := slices.MinFunc([]time.Time{whole.Until, m.period.Until}, time.Time.Compare).Sub(cluster.Later(whole.From, m.period.From))
+		within := cluster.Earlier(whole.Until, m.period.Until).Sub(cluster.Later(whole.From, m.period.From))
 		hours, when := *balance.Left, "left this year"
 		if year != thisYear {
 			hours, when = min(*cmp.Or(balance.Hours, balance.FacilityHours), *cmp.Or(balance.FacilityHours, balance.Hours)), fmt.Sprint("for ", year)

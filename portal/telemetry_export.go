@@ -94,7 +94,7 @@ func (e *sampleExport) narrowToJob(ctx context.Context, actor Actor, job string)
 	}
 	slices.SortFunc(e.nodes, cluster.CompareNodes)
 	e.nodes = slices.Compact(e.nodes)
-	e.scope.From = slices.MaxFunc([]time.Time{e.scope.From, view.Attempts[0].StartedAt}, time.Time.Compare)
+	e.scope.From = cluster.Later(e.scope.From, view.Attempts[0].StartedAt)
 	e.scope.Until = slices.MinFunc([]time.Time{e.scope.Until, runOf(last, e.portal.now()).Until}, time.Time.Compare)
 	return nil
 }

@@ -16,8 +16,8 @@ func (r *run) betweenScripts() protocol.Outcome {
 	if !r.spec.Scripts.Any() {
 		return r.complete()
 	}
-	owner := &start{spec: r.spec, launch: r.launch}
-	if err := owner.findAccount(); err != nil { // a script that cleans up after nobody could harm anybody
+	owner := newStart(r.startOrder())
+	if err := owner.findAccountIn(r.accounts); err != nil { // a script that cleans up after nobody could harm anybody
 		return r.endedNow(failure(r.launch.Node(), err))
 	}
 	outcome, ready := r.prolog(owner.account)

@@ -45,7 +45,7 @@ func StagerMain() int {
 
 // stage returns the zero Outcome if the attempt goes on as it was.
 func stage(ctx context.Context, order stagerOrder) protocol.Outcome {
-	s := &start{spec: order.Spec, launch: order.Spec.Launch, tag: order.Tag, scratch: order.Spec.scratchFolder(order.Tag)}
+	s := newStart(order.startOrder)
 	s.tag.passOn()
 	journal, err := os.OpenFile(order.Folder.path(stagingFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	steps := []func() error{s.findAccount, s.enterCgroup, s.becomeAccount}
@@ -58,10 +58,7 @@ func stage(ctx context.Context, order stagerOrder) protocol.Outcome {
 	if err != nil {
 		return failure(s.launch.Node(), err)
 	}
-	syscall.Umask(defaultUmask)
-	if s.launch.Umask != nil {
-		syscall.Umask(int(*s.launch.Umask))
-	}
+	syscall.Umask(int(s.umask()))
 	job := s.stagedJob()
 	job.Journal = journal
 	job.Skip = job.Skip && s.launch.Restarts == 0 // an earlier attempt may have left only some of its outputs

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"runtime"
 	"syscall"
@@ -32,9 +31,8 @@ func VisitorMain(args []string) int {
 	if len(args) == 0 {
 		refusal = enterJob()
 	}
-	file := os.NewFile(streamDescriptor, "stream")
-	conn, err := net.FileConn(file)
-	if _ = file.Close(); err != nil {
+	conn, err := connAt(streamDescriptor)
+	if err != nil {
 		return 1
 	}
 	if refusal != nil {

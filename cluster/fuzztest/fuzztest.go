@@ -4,15 +4,14 @@ package fuzztest
 import (
 	"hash/crc32"
 	"reflect"
-	"runtime/debug"
 	"runtime/metrics"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"allot/cluster"
+	"allot/cluster/sharedtest"
 )
 
 const (
@@ -39,7 +38,7 @@ func Text(f *testing.F, check func(t *testing.T, text string), seeds ...string) 
 			text = text[:at] + strings.Repeat(part, stretchedBytes/len(part)) + text[at:]
 		}
 		allocatedBefore, usedBefore := allocated(), processorTime()
-		if check(t, text); hasRaceDetector() { // it empties pools at random, and slows everything
+		if check(t, text); sharedtest.HasRaceDetector() { // it empties pools at random, and slows everything
 			return
 		}
 		if bytes := allocated() - allocatedBefore; bytes > baseAllocation+allocationPerByte*uint64(len(text)) {
@@ -49,11 +48,6 @@ func Text(f *testing.F, check func(t *testing.T, text string), seeds ...string) 
 			t.Errorf("%d bytes of input took %s of processor time: %.200q", len(text), used, text)
 		}
 	})
-}
-
-func hasRaceDetector() bool {
-	info, known := debug.ReadBuildInfo()
-	return known && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // keyToStretch is a hash, so that one input in 256 is stretched, however many like it the fuzzer keeps.

@@ -73,7 +73,7 @@ func (s *server) openBackend() (closeIt func(), err error) {
 		s.queue = own
 		return own.Close, nil
 	}
-	s.reconciler = policy.New(s.slurm.Runner, s.store, time.Now, s.log)
+	s.reconciler = policy.New(s.slurm.Runner, s.store, serverClock, s.log)
 	mirror, err := slurm.Open(*s.slurm, s.reconciler, s.store, s.hub, serverClock, s.log)
 	if err != nil {
 		return nil, err

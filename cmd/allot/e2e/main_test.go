@@ -5,9 +5,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"testing"
+
+	"allot/cluster/sharedtest"
 )
 
 // binary is the allot under test, and raceLog is where its processes report data races.
@@ -44,7 +45,7 @@ func runWithBinary(m *testing.M) error {
 
 // build compiles allot, with the race detector if the tests have it.
 func build(path string, flags ...string) error {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if sharedtest.HasRaceDetector() {
 		flags = append(flags, "-race")
 	}
 	if output, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{".."})...).CombinedOutput(); err != nil {

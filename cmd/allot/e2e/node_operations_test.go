@@ -8,8 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -152,11 +150,9 @@ func TestAnAgentIsUpgradedUnderARunningJob(t *testing.T) {
 	t.Parallel()
 	s := startServe(t)
 	installed := filepath.Join(s.Home, "allot")
-	build := []string{"build", "-o", installed, "-ldflags", "-w -X main.version=older"}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build = append(build, "-race") // only the link is then left to do
+	if err := build(installed, "-ldflags", "-w -X main.version=older"); err != nil {
+		t.Fatal(err)
 	}
-	succeeds(exec.Command("go", append(build, "..")...).Output())(t)
 	old := succeeds(os.Stat(installed))(t)
 	token := s.writeFile("n1.token", s.must("admin", "node-token", "n1"))
 	start := func() (stop func()) {
